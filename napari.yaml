@@ -1,0 +1,1 @@
+napari_transgunet/napari.yaml

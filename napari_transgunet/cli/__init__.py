@@ -1,0 +1,1 @@
+"""The `transgunet` command. Each command imports its heavy libraries when it runs."""

@@ -1,0 +1,2 @@
+name: napari-transgunet
+display_name: TransGUNet

@@ -1,0 +1,1 @@
+"""Scans, their geometry and labels, and the files that hold them."""

@@ -1,0 +1,43 @@
+"""A picture or volume with its geometry."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from napari_transgunet.scans.geometry import Geometry
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    """Voxels and what is needed to show them, segment them and write a mask back."""
+
+    array: np.ndarray = field(repr=False)
+    """(rows, columns) or (slices, rows, columns), plus a last axis of 3 for colour.
+    Real values, such as Hounsfield units."""
+    geometry: Geometry = field(repr=False)
+    name: str = "scan"
+    """From the path, without its extensions; never from a header."""
+    modality: str | None = None
+    """The DICOM code, such as CT, MR or US."""
+    window: tuple[float, float] | None = None
+    """The lowest and highest value that the file asks to have shown."""
+    inverted: bool = False
+    """Whether low values are to be shown white (MONOCHROME1)."""
+    files: tuple[Path, ...] = field(default=(), repr=False)
+    """Every file that the scan was read from."""
+    notes: tuple[str, ...] = ()
+    """Sentences that the user should see, such as a disagreement within the header."""
+
+    @property
+    def is_rgb(self) -> bool:
+        return self.array.ndim > len(self.geometry.shape)
+
+    @property
+    def is_volume(self) -> bool:
+        return len(self.geometry.shape) == 3
+
+    def to_lps(self, indices: ArrayLike) -> np.ndarray:
+        """(N, 2 or 3) array indices to (N, 3) patient positions in mm."""
+        return self.geometry.to_lps(indices)
