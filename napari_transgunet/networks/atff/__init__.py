@@ -1,0 +1,1 @@
+"""ATFF: Advanced Transformer with multiscale contextual fusion (Guo et al. 2024)."""
