@@ -16,12 +16,23 @@ class BatchNorm(nn.BatchNorm2d):
         return super().forward(input)
 
 
+class Conv(nn.Conv2d):
+    """A convolution that also halves a map one column wide."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if self.training and self.stride[1] == 2 and input.shape[-1] == 1:
+            # There PyTorch's bfloat16 CPU kernel leaves garbage in the weights' gradient.
+            # A column of zeros avoids that and leaves the result as it is.
+            input = F.pad(input, (0, 1))
+        return super().forward(input)
+
+
 def convolution(
     inputs: int, outputs: int, kernel: int, stride: int = 1, relu: bool = True
 ) -> nn.Sequential:
     """Convolution, batch norm and ReLU. A stride of 2 halves each side, rounding up."""
     return nn.Sequential(
-        nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False),
+        Conv(inputs, outputs, kernel, stride, kernel // 2, bias=False),
         BatchNorm(outputs),
         nn.ReLU(inplace=True) if relu else nn.Identity(),
     )
