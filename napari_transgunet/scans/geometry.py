@@ -53,7 +53,11 @@ class Geometry:
     ) -> Self:
         """From each slice's origin and the moves to the next row and the next column."""
         if len(origins) > 1:
-            slice_step = (origins[-1] - origins[0]) / (len(origins) - 1)
+            # The best line through all of them, since each position was rounded by itself.
+            centred = np.arange(len(origins)) - (len(origins) - 1) / 2
+            slice_step = centred @ (origins - origins[0]) / (centred @ centred)
+            if not _evenly_spaced(origins, slice_step):
+                slice_step = (origins[-1] - origins[0]) / (len(origins) - 1)
         else:
             slice_step = _unit_normal(row_step, column_step)
         return cls._placed(shape, origins, np.array([slice_step, row_step, column_step]))
@@ -84,8 +88,16 @@ class Geometry:
         if not _evenly_spaced(self.origins, self.steps[0]):
             return None
         affine = np.eye(4)
-        affine[:3] = np.column_stack([*self.steps, self.origins[0]])
+        affine[:3] = np.column_stack([*self.steps, _starts(self.origins, self.steps[0]).mean(0)])
         return affine
+
+    @property
+    def tilt(self) -> float:
+        """Degrees between the slices' normal and the line along which they are stacked."""
+        if self.steps is None:
+            return 0.0
+        cosine = self.steps[0] @ _unit_normal(*self.steps[1:]) / np.linalg.norm(self.steps[0])
+        return float(np.degrees(np.arccos(min(1.0, abs(cosine)))))
 
     @property
     def proportions(self) -> tuple[float, ...]:
@@ -109,6 +121,19 @@ class Geometry:
         beyond = slices - slices.clip(0, stored[-1])
         return origins + np.outer(beyond, self.steps[0]) + points[:, -2:] @ self.steps[1:]
 
+    def from_lps(self, positions: ArrayLike) -> np.ndarray:
+        """(N, 3) patient positions to (N, 3) fractional (slice, row, column); a picture is
+        slice 0, and a millimetre off its plane counts as one slice."""
+        if self.origins is None or self.steps is None:
+            raise InputError("This scan's file does not say where it lies in the patient.")
+        inverse = np.linalg.inv(self.steps)
+        points, origins = np.atleast_2d(positions) @ inverse, self.origins @ inverse
+        depths = origins[:, 0]
+        slices = np.interp(points[:, 0], depths, np.arange(len(depths)))
+        slices += points[:, 0] - points[:, 0].clip(depths[0], depths[-1])
+        shifts = [np.interp(points[:, 0], depths, origins[:, axis]) for axis in (1, 2)]
+        return np.column_stack([slices, points[:, 1:] - np.transpose(shifts)])
+
 
 def _unit_normal(row_step: np.ndarray, column_step: np.ndarray) -> np.ndarray:
     normal = np.cross(column_step, row_step)
@@ -116,5 +141,10 @@ def _unit_normal(row_step: np.ndarray, column_step: np.ndarray) -> np.ndarray:
 
 
 def _evenly_spaced(origins: np.ndarray, step: np.ndarray) -> bool:
-    even = origins[0] + np.outer(np.arange(len(origins)), step)
-    return bool(np.linalg.norm(origins - even, axis=1).max() <= TOLERANCE_MM)
+    starts = _starts(origins, step)
+    return bool(np.linalg.norm(starts - starts.mean(0), axis=1).max() <= TOLERANCE_MM)
+
+
+def _starts(origins: np.ndarray, step: np.ndarray) -> np.ndarray:
+    """Where each slice would put the first, were they all `step` apart."""
+    return origins - np.outer(np.arange(len(origins)), step)

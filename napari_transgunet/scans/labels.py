@@ -1,8 +1,17 @@
 """What the ids in a mask stand for."""
 
-from dataclasses import dataclass
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
+
+from napari_transgunet.scans.geometry import Geometry
+
+MOST_IDS = 65535
+
+LABELS_KEY = "transgunet_labels"
+"""Where a PNG or TIFF mask keeps its labels."""
 
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 _PALETTE = ("#e69f00", "#56b4e9", "#009e73", "#cc79a7", "#f0e442", "#0072b2", "#d55e00")
@@ -33,3 +42,36 @@ class Mask:
 
     array: np.ndarray
     labels: tuple[Label, ...]
+    geometry: Geometry | None = field(default=None, repr=False)
+    """The grid, for a mask that was read from a file."""
+
+    @classmethod
+    def of(
+        cls, array: np.ndarray, known: Iterable[Label] = (), geometry: Geometry | None = None
+    ) -> "Mask":
+        """With the known labels, and a numbered one for every other id in the array."""
+        labels = {label.id: label for label in known}
+        if not labels.keys() >= set(range(1, int(array.max()) + 1)):
+            labels = {id: Label.numbered(id) for id in ids_in(array)} | labels
+        return cls(array, tuple(labels[id] for id in sorted(labels)), geometry)
+
+
+def ids_in(array: np.ndarray) -> list[int]:
+    """The ids other than 0 that occur, in order."""
+    # Masks are mostly runs of one value, and only the start of a run can be new.
+    flat = array.ravel(order="K")
+    starts = np.append(flat[1:][flat[1:] != flat[:-1]], flat[:1])
+    return [int(id) for id in np.unique(starts) if id]
+
+
+def hex_colour(rgb: Iterable[float]) -> str:
+    """Three values from 0 to 255 as #rrggbb."""
+    return "#" + bytes(min(255, max(0, round(value))) for value in rgb).hex()
+
+
+def labels_to_json(labels: Iterable[Label]) -> str:
+    return json.dumps([asdict(label) for label in labels])
+
+
+def labels_from_json(text: str) -> list[Label]:
+    return [Label(**fields) for fields in json.loads(text)]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,6 +30,12 @@ class Scan:
     """Every file that the scan was read from."""
     notes: tuple[str, ...] = ()
     """Sentences that the user should see, such as a disagreement within the header."""
+    options: dict[str, Any] = field(default_factory=dict)
+    """The keyword arguments that make `read_scan` open this scan again."""
+    nifti_header: Any = field(default=None, repr=False)
+    """For a NIfTI source, a header with its forms, codes and units and nothing else."""
+    dicom_frames: tuple[tuple[Path, int], ...] = field(default=(), repr=False)
+    """For a DICOM source, the file and the frame index of each slice."""
 
     @property
     def is_rgb(self) -> bool:

@@ -1,0 +1,80 @@
+"""The header of one DICOM file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pydicom
+from pydicom import Dataset, uid
+
+from napari_transgunet.errors import InputError
+from napari_transgunet.scans.decoding import damaged, decoding
+
+PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
+
+_LABEL_MAP_STORAGE = "1.2.840.10008.5.1.4.1.1.66.7"
+_MASK_CLASSES = (uid.SegmentationStorage, _LABEL_MAP_STORAGE, uid.RTStructureSetStorage)
+
+
+def read_header(path: Path) -> Dataset:
+    """The data set. Its pixels stay on disk until they are asked for."""
+    with decoding(path):
+        header = pydicom.dcmread(path, defer_size=4096, force=True)
+        if "TransferSyntaxUID" not in header.file_meta:
+            implicit, little = header.original_encoding
+            explicit = uid.ExplicitVRLittleEndian if little else uid.ExplicitVRBigEndian
+            header.file_meta.TransferSyntaxUID = (
+                uid.ImplicitVRLittleEndian if implicit else explicit
+            )
+        kind = sop_class(header)
+        may_lack_pixels = kind and "Image Storage" not in kind.name and "Rows" not in header
+        cut_short = len(header) == 0
+        if cut_short or not (_has_pixels(header) or may_lack_pixels or "Spectroscopy" in kind.name):
+            raise damaged(path)
+    return header
+
+
+def sop_class(header: Dataset) -> uid.UID:
+    return uid.UID(header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID", ""))
+
+
+def holds_mask(header: Dataset) -> bool:
+    """Whether it is a segmentation or a structure set."""
+    return sop_class(header) in _MASK_CLASSES
+
+
+def holds_image(header: Dataset) -> bool:
+    return _has_pixels(header) and not holds_mask(header)
+
+
+def separate_images(files: Sequence[Path]) -> list[Path] | None:
+    """The image files, if each is a scan by itself; None if they make up a series or a CD."""
+    series, images = set(), []
+    for file in files:
+        try:
+            header = read_header(file)
+        except InputError:
+            images.append(file)  # Reading it will name it.
+            continue
+        if sop_class(header) == uid.MediaStorageDirectoryStorage:
+            return None
+        if holds_image(header):
+            if header.get("SeriesInstanceUID") in series and not stands_alone(header):
+                return None
+            series.add(header.get("SeriesInstanceUID"))
+            images.append(file)
+    return images
+
+
+def stands_alone(header: Dataset) -> bool:
+    """Whether the file is a photograph, projection or clip, which is never a slice of a volume."""
+    if "ImagePositionPatient" in header or "PerFrameFunctionalGroupsSequence" in header:
+        return False
+    return frame_count(header) > 1 or header.get("Modality") not in ("CT", "MR", "PT")
+
+
+def frame_count(header: Dataset) -> int:
+    return int(header.get("NumberOfFrames") or 1)
+
+
+def _has_pixels(header: Dataset) -> bool:
+    return any(keyword in header for keyword in PIXEL_KEYWORDS)

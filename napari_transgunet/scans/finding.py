@@ -1,0 +1,86 @@
+"""Which scans a path holds, and what to call them."""
+
+import os
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+from napari_transgunet.errors import InputError
+from napari_transgunet.scans.decoding import decoding
+from napari_transgunet.scans.dicom.listing import dicom_files
+from napari_transgunet.scans.kinds import is_hidden, kind_of, suffix_of
+
+
+def existing(path: str | Path) -> Path:
+    """The path, if there is something at it."""
+    path = Path(path)
+    with decoding(path):
+        if not (path.is_file() or path.is_dir()):
+            raise InputError(f"{path} does not exist; check the path.")
+    return path
+
+
+def find_scans(path: str | Path) -> list[Path]:
+    """The scans at a file, a DICOM folder or a folder of scans, sorted; at least one."""
+    path = existing(path)
+    if path.is_file():
+        return [path]
+    with decoding(path):
+        found = _scans_in(path)
+    if not found:
+        raise InputError(f"{path} holds no scans; choose the folder that has the image files.")
+    return found
+
+
+def _scans_in(folder: Path) -> list[Path]:
+    entries = sorted(entry for entry in folder.iterdir() if not is_hidden(entry))
+    kinds = {entry: _kind(entry) for entry in entries if not entry.is_dir()}
+    files = [file for file, kind in kinds.items() if kind not in (None, "dicom")]
+    files = [file for file in files if suffix_of(file) not in (".img", ".img.gz")]
+    loose = [file for file, kind in kinds.items() if kind == "dicom"]
+    if loose:
+        from napari_transgunet.scans.dicom.headers import separate_images
+
+        separate = separate_images(loose)
+        if separate is None:
+            # Pictures among the slices of a series are previews.
+            return [folder, *(file for file in files if kinds[file] not in ("picture", "tiff"))]
+        loose = separate
+    folders = [entry for entry in entries if entry.is_dir() and any(dicom_files(entry))]
+    if len(loose) == 1 and not files and not folders:
+        return [folder]
+    return sorted(files + loose + folders)
+
+
+def _kind(file: Path) -> str | None:
+    try:
+        return kind_of(file)
+    except PermissionError:
+        return "unreadable"  # Listed, so that it is reported and the other scans still run.
+
+
+def scan_name(path: str | Path) -> str:
+    """The name of the folder, or of the file without its format's suffix."""
+    path = Path(os.path.abspath(path))  # noqa: PTH100  A link keeps its own name.
+    suffix = suffix_of(path)
+    if not suffix or path.is_dir():
+        return path.name or "scan"
+    return path.name[: -len(suffix)] or "scan"
+
+
+def output_names(paths: Iterable[str | Path]) -> list[str]:
+    """A name for each path's output. Later ones of the same name get -2, -3 and so on."""
+    names = [scan_name(path) for path in paths]
+    reserved = {_folded(name) for name in names}
+    given: dict[str, str] = {}
+    for name in names:
+        unique, number = name, 1
+        while _folded(unique) in given or (number > 1 and _folded(unique) in reserved):
+            number += 1
+            unique = f"{name}-{number}"
+        given[_folded(unique)] = unique
+    return list(given.values())
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFC", name).casefold()
