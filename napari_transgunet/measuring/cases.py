@@ -10,11 +10,13 @@ from napari_transgunet.measuring.overlap import CERTAIN
 from napari_transgunet.measuring.pairing import CaseFiles
 from napari_transgunet.measuring.probabilities import read_levels
 from napari_transgunet.scans.geometry import Geometry
-from napari_transgunet.scans.kinds import kind_of, suffix_of
+from napari_transgunet.scans.kinds import kind_of
 from napari_transgunet.scans.labels import Label, Mask, ids_in
-from napari_transgunet.scans.masks import read_mask
+from napari_transgunet.scans.masks import is_mask, read_mask
 from napari_transgunet.scans.reading import read_scan
 from napari_transgunet.scans.scan import Scan
+
+_BY_INDEX = "One file has no patient position, so the volumes were matched voxel by voxel."
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,8 @@ class Case:
     """Those that the truth's file holds."""
     geometry: Geometry
     probabilities: bool
+    notes: tuple[str, ...]
+    """What had to be assumed to read the files."""
 
     @property
     def predicted_ids(self) -> list[int]:
@@ -46,11 +50,13 @@ def read_case(files: CaseFiles, probabilities: bool) -> Case:
         truth, reference = read_mask(files.truth), files.truth
         assert truth.geometry is not None
         scan = Scan(truth.array, truth.geometry, files.name)
+    grid, notes = scan.geometry, truth.notes
     if probabilities:
-        pred = on_grid(*read_levels(files.pred), files.pred, scan.geometry, reference)
+        pred = on_grid(*read_levels(files.pred), files.pred, grid, reference)
     else:
-        pred = _read_onto(files.pred, scan, reference).array
-    return Case(_stacked(pred), _stacked(truth.array), truth.labels, scan.geometry, probabilities)
+        mask = _read_onto(files.pred, scan, reference)
+        pred, notes = mask.array, notes + mask.notes
+    return Case(_stacked(pred), _stacked(truth.array), truth.labels, grid, probabilities, notes)
 
 
 def _needs_image(files: CaseFiles, image: Path) -> bool:
@@ -60,22 +66,19 @@ def _needs_image(files: CaseFiles, image: Path) -> bool:
         return False
     return (
         kind_of(files.truth) in ("picture", "tiff")
-        or any(_may_be_cropped(path) for path in (files.truth, files.pred))
+        or any(is_mask(path) for path in (files.truth, files.pred))
         or files.truth.with_name(f"{files.name}.json").exists()
     )
 
 
-def _may_be_cropped(path: Path) -> bool:
-    """These formats leave out empty space by design."""
-    return kind_of(path) == "dicom" or suffix_of(path) == ".seg.nrrd"
-
-
 def _read_onto(path: Path, scan: Scan, reference: Path) -> Mask:
-    if _may_be_cropped(path):
+    if is_mask(path):  # These formats leave out empty space by design.
         return read_mask(path, scan)
     mask = read_mask(path)
     assert mask.geometry is not None
-    return Mask(on_grid(mask.array, mask.geometry, path, scan.geometry, reference), mask.labels)
+    array = on_grid(mask.array, mask.geometry, path, scan.geometry, reference)
+    by_index = scan.is_volume and mask.geometry.is_placed != scan.geometry.is_placed
+    return Mask(array, mask.labels, scan.geometry, mask.notes + (_BY_INDEX,) * by_index)
 
 
 def _stacked(array: np.ndarray) -> np.ndarray:

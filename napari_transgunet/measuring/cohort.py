@@ -10,7 +10,7 @@ from napari_transgunet.errors import InputError
 from napari_transgunet.measuring.cases import Case, read_case
 from napari_transgunet.measuring.distance import distance_unit
 from napari_transgunet.measuring.evaluation import Evaluation, Row
-from napari_transgunet.measuring.pairing import CaseFiles, label_folders, pair_files
+from napari_transgunet.measuring.pairing import CaseFiles, label_folders, listed_briefly, pair_files
 from napari_transgunet.measuring.probabilities import are_probabilities
 from napari_transgunet.measuring.scores import Scores, score
 from napari_transgunet.scans.labels import Label
@@ -52,9 +52,12 @@ def evaluate_folders(
     chosen = {_label_id(label, listed) for label in labels}
     stored: dict[int, str] = {}
     cases: list[_Scored] = []
+    noted: dict[str, list[str]] = {}
     for index, files in enumerate(pairs):
         progress(index / len(pairs), files.name)
         case = read_case(files, probabilities)
+        for note in dict.fromkeys(case.notes):
+            noted.setdefault(note, []).append(files.name)
         stored = {label.id: label.name for label in case.labels} | stored
         ids = chosen or {*(label.id for label in case.labels), *case.predicted_ids}
         if probabilities:
@@ -64,7 +67,8 @@ def evaluate_folders(
     ids = chosen or {*listed, *(id for case in cases for id in case.scores)} or {1}
     names = {id: Label.numbered(id, listed.get(id, stored.get(id))).name for id in sorted(ids)}
     rows = _rows(cases, list(names))
-    return Evaluation(rows, names, probabilities, _warnings(rows, names))
+    notes = [f"{listed_briefly(cases)}: {note}" for note, cases in noted.items()]
+    return Evaluation(rows, names, probabilities, notes + _warnings(rows, names))
 
 
 def _label_id(label: str, names: dict[int, str]) -> int:

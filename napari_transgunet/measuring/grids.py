@@ -7,7 +7,7 @@ import numpy as np
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.scans.geometry import Geometry
-from napari_transgunet.scans.masks.placing import place
+from napari_transgunet.scans.placing import place
 
 
 def on_grid(

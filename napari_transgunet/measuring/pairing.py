@@ -1,5 +1,6 @@
 """Which prediction, truth and image belong together."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,11 +67,12 @@ def _without(files: dict[str, Path], partners: dict[str, Path]) -> list[Path]:
 
 
 def _require_partners(unpaired: dict[str, list[Path]]) -> None:
-    causes = [f"{lack} for {_listed(paths)}" for lack, paths in unpaired.items() if paths]
+    causes = [f"{lack} for {listed_briefly(paths)}" for lack, paths in unpaired.items() if paths]
     if causes:
         raise InputError(f"There is {', and '.join(causes)}; give each pair of files one stem.")
 
 
-def _listed(paths: list[Path]) -> str:
-    more = f" and {len(paths) - _MOST_NAMED} more" if len(paths) > _MOST_NAMED else ""
-    return ", ".join(map(str, paths[:_MOST_NAMED])) + more
+def listed_briefly(names: Sequence[Path | str]) -> str:
+    """The first few, and how many more there are."""
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(map(str, names[:_MOST_NAMED])) + more

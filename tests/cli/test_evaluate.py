@@ -8,13 +8,18 @@ from pathlib import Path
 
 import nibabel as nib
 import numpy as np
+import pydicom
 import pytest
+import tifffile
 import typer
 from PIL import Image
 from typer.testing import CliRunner
 
 from napari_transgunet.cli.evaluate import evaluate
 from napari_transgunet.errors import InputError
+from napari_transgunet.scans.labels import Mask
+from napari_transgunet.scans.reading import read_scan
+from napari_transgunet.scans.writing import write_mask
 
 CLINICDB = Path(__file__).resolve().parents[3] / "shared/data/polyp/test-clinicdb"
 AFFINE = np.diag([0.5, 2, 3, 1])
@@ -128,6 +133,30 @@ def test_mismatched_grids_name_both_files(pred):
     nib.save(block(), "masks/a.nii")
     with pytest.raises(InputError, match=r"pred.a\.nii and masks.a\.nii are on different grids"):
         run()
+
+
+def test_dicom_seg_on_a_tilted_and_unevenly_spaced_series():
+    Path("images/a").mkdir()
+    for number, z in enumerate((0, 2, 4, 12)):
+        image = pydicom.dcmread(pydicom.examples.get_path("ct"))
+        image.SOPInstanceUID = image.file_meta.MediaStorageSOPInstanceUID = f"1.2.3.{number}"
+        image.ImagePositionPatient = [0, 0.75 * z, z]
+        image.save_as(f"images/a/{number}.dcm")
+    scan = read_scan("images/a")
+    for folder, index in (("pred", 2), ("masks", 3)):
+        ids = np.zeros(scan.array.shape, np.uint8)
+        ids[[0, index], 40, 50] = 1
+        write_mask(Mask.of(ids), scan, f"{folder}/a.seg.dcm")
+    mean = scores("--report", "r.html")["mean"]
+    assert (mean["dice"], mean["hd"]) == pytest.approx((0.5, 10))
+    assert "image/jpeg" in Path("r.html").read_text()
+
+
+def test_a_volume_with_no_position_is_matched_with_a_warning():
+    nib.save(block(), "masks/a.nii")
+    tifffile.imwrite("pred/a.tif", block().dataobj.T, photometric="minisblack")
+    assert scores()["mean"]["dice"] == 1
+    assert "a: One file has no patient position" in run().stderr
 
 
 def test_a_turned_picture_is_a_mismatch():
