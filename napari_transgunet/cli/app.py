@@ -1,23 +1,37 @@
 """Gathers the commands and turns bad input into one sentence."""
 
 import sys
+from collections.abc import Callable, Sequence
 
 import typer
 
 from napari_transgunet.cli.console import report
+from napari_transgunet.cli.evaluate import evaluate
+from napari_transgunet.cli.info import info
+from napari_transgunet.cli.models import models
+from napari_transgunet.cli.segment import segment
+from napari_transgunet.cli.train import train
+from napari_transgunet.cli.view import view
 from napari_transgunet.errors import InputError
 
+_COMMANDS: tuple[Callable[..., None], ...] = (view, models, info, segment, evaluate, train)
+
 app = typer.Typer(
-    help="Segment medical images with TransGUNet and ATFF.",
+    help="Segment medical images with TransGUNet and ATFF. With no command, open napari.",
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+for command in _COMMANDS:
+    app.command()(command)
 
 
-def main() -> None:
+def main(arguments: Sequence[str] | None = None) -> None:
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if not words or words[0] not in ("--help", *(command.__name__ for command in _COMMANDS)):
+        words.insert(0, "view")
     try:
-        app(sys.argv[1:], prog_name="transgunet")
+        app(words, prog_name="transgunet")
     except InputError as error:
         report("Error", error)
         sys.exit(1)

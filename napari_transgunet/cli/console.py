@@ -11,7 +11,7 @@ def report(kind: str, message: object) -> None:
 
 
 @contextmanager
-def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
+def progress_bar(title: str, shown: bool = True) -> Iterator[Callable[[float, str], None]]:
     """Yield a function that shows the share done, from 0 to 1, and a short status."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
@@ -23,7 +23,7 @@ def progress_bar(title: str) -> Iterator[Callable[[float, str], None]]:
         console=console,
         transient=True,
         redirect_stdout=sys.stdout.isatty(),
-        disable=not console.is_terminal,
+        disable=not (shown and console.is_terminal),
     ) as bar:
         task = bar.add_task(title, total=1)
         yield lambda done, status: bar.update(task, completed=done, description=f"{title} {status}")

@@ -1,0 +1,71 @@
+"""The card: everything about a model except its weights."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from napari_transgunet.models.clean_up import CleanUp
+from napari_transgunet.models.preprocessing import Preprocessing
+from napari_transgunet.networks import NetworkConfig
+from napari_transgunet.scans.labels import Label
+
+FORMAT_VERSION = 1
+MAX_LABELS = 254
+
+
+def _check_labels(labels: tuple[Label, ...]) -> tuple[Label, ...]:
+    ids = [label.id for label in labels]
+    if len(set(ids)) < len(ids) or not all(1 <= id <= 255 for id in ids):
+        raise ValueError("label ids must be distinct and from 1 to 255")
+    if not all(len(label.colour) == 7 and len(label.rgb) == 3 for label in labels):
+        raise ValueError("colours must be written as #rrggbb")
+    return labels
+
+
+Labels = Annotated[tuple[Label, ...], Field(max_length=MAX_LABELS), AfterValidator(_check_labels)]
+
+
+class Credit(BaseModel, frozen=True, extra="forbid"):
+    """A data set or set of weights that the model learned from."""
+
+    name: str
+    authors: str
+    terms: str
+
+
+class Score(BaseModel, frozen=True, extra="forbid"):
+    data: str
+    dice: float = Field(ge=0, le=1)
+    method: str
+    """The command or procedure that measured it."""
+
+
+class Training(BaseModel, frozen=True, extra="forbid"):
+    steps: int
+    samples: int
+    minutes: float
+    hardware: str
+
+
+class Design(BaseModel, frozen=True, extra="forbid"):
+    """What a recipe decides about a model before it is trained."""
+
+    name: str
+    summary: str = ""
+    modalities: tuple[str, ...] = ()
+    """DICOM codes of the scans that it is meant for; empty for any."""
+    labels: Labels = ()
+    network: NetworkConfig = Field(discriminator="kind")
+    preprocessing: Preprocessing = Preprocessing()
+    clean_up: CleanUp = CleanUp()
+    credits: tuple[Credit, ...] = ()
+    known_failures: tuple[str, ...] = ()
+
+
+class Card(Design, frozen=True):
+    format_version: Literal[1] = 1
+    labels: Labels = Field(min_length=1)
+    weights_sha256: str = Field("", pattern="^([0-9a-f]{64})?$")
+    """Empty until the model is saved."""
+    training: Training | None = None
+    scores: tuple[Score, ...] = ()

@@ -1,0 +1,87 @@
+"""A model on disk: `card.json` and `weights.safetensors` in a folder."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import ValidationError
+
+from napari_transgunet.errors import InputError, first_problem
+from napari_transgunet.files import atomic_write
+from napari_transgunet.models.card import FORMAT_VERSION, Card
+from napari_transgunet.networks import build_network
+
+if TYPE_CHECKING:
+    from napari_transgunet.networks.base import Network
+
+CARD = "card.json"
+WEIGHTS = "weights.safetensors"
+
+
+def read_card(folder: Path) -> Card:
+    try:
+        fields = json.loads((folder / CARD).read_bytes())
+        version = fields.get("format_version") if isinstance(fields, dict) else None
+        if not isinstance(version, int) or version <= FORMAT_VERSION:
+            return Card.model_validate(fields)
+    except OSError as error:
+        raise InputError(f"{folder} has no readable {CARD}; choose a model folder.") from error
+    except ValidationError as error:
+        raise _damaged(folder, f"{CARD}: {first_problem(error)}") from error
+    except ValueError as error:
+        raise _damaged(folder, f"{CARD} is not JSON") from error
+    raise InputError(f"The model in {folder} has the newer format {version}; upgrade to use it.")
+
+
+def read_weights(folder: Path, card: Card) -> bytes:
+    """The weights file, checked against the card."""
+    try:
+        weights = (folder / WEIGHTS).read_bytes()
+    except OSError as error:
+        raise _damaged(folder, f"{WEIGHTS} cannot be read") from error
+    if hashlib.sha256(weights).hexdigest() != card.weights_sha256:
+        raise _damaged(folder, f"{WEIGHTS} does not match its checksum")
+    return weights
+
+
+def read_network(folder: Path, card: Card) -> "Network":
+    """The PyTorch network, in float32 and ready to evaluate."""
+    from safetensors import SafetensorError
+    from safetensors.torch import load
+
+    weights = read_weights(folder, card)
+    network = build_network(card.network, len(card.labels))
+    try:
+        network.load_state_dict(load(weights))
+    except (RuntimeError, SafetensorError) as error:
+        raise _damaged(folder, f"{WEIGHTS} does not fit the network in {CARD}") from error
+    return network.eval()
+
+
+def save_model(folder: Path, card: Card, network: "Network") -> Card:
+    """Write a model, the card last, and return the card with its checksum.
+
+    Matrices and kernels are stored in float16. Vectors, such as batch norm's, are not rounded.
+    """
+    from safetensors.torch import save
+
+    tensors = {
+        name: (value.half() if value.ndim > 1 and value.is_floating_point() else value).contiguous()
+        for name, value in network.state_dict().items()
+    }
+    weights = save(tensors)
+    card = card.model_copy(update={"weights_sha256": hashlib.sha256(weights).hexdigest()})
+    with atomic_write(folder / WEIGHTS) as draft:
+        draft.write_bytes(weights)
+    write_card(folder, card)
+    return card
+
+
+def write_card(folder: Path, card: Card) -> None:
+    with atomic_write(folder / CARD) as draft:
+        draft.write_text(card.model_dump_json(indent=2) + "\n", encoding="utf-8")
+
+
+def _damaged(folder: Path, cause: str) -> InputError:
+    return InputError(f"The model in {folder} is damaged ({cause}); copy it again.")

@@ -1,0 +1,45 @@
+"""Finding a model by name or folder, and readying it for this device."""
+
+import hashlib
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from napari_transgunet.errors import InputError
+from napari_transgunet.models.card import Card
+from napari_transgunet.models.folder import CARD, read_card, read_network, read_weights
+from napari_transgunet.models.model import Model
+from napari_transgunet.runtimes.engine import open_engine
+
+STARTERS = Path(__file__).with_name("starters")
+
+
+def starter_cards() -> dict[str, Card]:
+    """The models that come with the package, by name."""
+    return {path.parent.name: read_card(path.parent) for path in sorted(STARTERS.glob(f"*/{CARD}"))}
+
+
+def model_folder(name_or_folder: str | Path) -> Path:
+    """A starter's name wins over a folder of that name, which can be given as ./name."""
+    starters = starter_cards()
+    if name_or_folder in starters:
+        return STARTERS / name_or_folder
+    if not Path(name_or_folder).is_dir():
+        names = ", ".join(starters)
+        raise InputError(
+            f"There is no model {name_or_folder}; give a model folder or one of: {names}."
+        )
+    return Path(name_or_folder)
+
+
+def load_model(
+    name_or_folder: str | Path, device: str = "auto", announce: Callable[[str], None] = print
+) -> Model:
+    """`device` is auto, cpu, cuda, cuda:N or mps. `announce` is told before a download."""
+    folder = model_folder(name_or_folder)
+    card = read_card(folder)
+    read_weights(folder, card)
+    identity = card.model_dump_json(include={"network", "labels", "weights_sha256"})
+    key = hashlib.sha256(identity.encode()).hexdigest()
+    build = partial(read_network, folder, card)
+    return Model(card, open_engine(build, card.preprocessing.size, key, device))

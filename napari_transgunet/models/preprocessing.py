@@ -1,0 +1,155 @@
+"""From a scan's slices to a network's frames, and back. Training and inference share it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import cv2
+import numpy as np
+from pydantic import BaseModel, Field
+
+from napari_transgunet.errors import InputError
+from napari_transgunet.scans.orientation import View, radiological_view, stored_view
+from napari_transgunet.scans.scan import Scan
+
+Side = Annotated[int, Field(ge=32, le=1024)]
+
+_BODY_MARGIN = 0.12
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+class Preprocessing(BaseModel, frozen=True, extra="forbid"):
+    size: tuple[Side, Side] = (352, 352)
+    """The rows and columns of a frame."""
+    plane: Literal["stored", "axial"] = "stored"
+    """Slices as the file holds them, or axial ones in the radiological view."""
+    crop: Literal["none", "body"] = "none"
+    intensity: Literal["range", "percentiles"] = "range"
+    """What becomes 0 and 1: the ends of 8 bits (else of the slice), or its 0.5th and 99.5th
+    percentiles."""
+    hounsfield_window: tuple[float, float] | None = None
+    """A scan in Hounsfield units is first clipped to this."""
+    colour: bool = True
+
+
+@dataclass(frozen=True)
+class Frame:
+    """What the network sees of one slice."""
+
+    pixels: np.ndarray
+    """(rows, columns, 1 or 3), float32 from 0 to 1."""
+    box: tuple[slice, slice]
+    """The rows and columns of the slice that it covers."""
+
+    @property
+    def extent(self) -> tuple[int, int]:
+        """The size of `box`."""
+        rows, columns = self.box
+        return rows.stop - rows.start, columns.stop - columns.start
+
+
+class Slicer:
+    """A scan as a stack of slices in the model's plane. A picture is a stack of one."""
+
+    def __init__(self, scan: Scan, settings: Preprocessing) -> None:
+        self.scan, self.settings = scan, settings
+        choose_view = radiological_view if settings.plane == "axial" else stored_view
+        self.view: View = choose_view(scan.geometry)
+        self._slices = self.stack(scan.array)
+        wanted = settings.hounsfield_window
+        self._window = wanted if wanted and self._in_hounsfield_units() else None
+
+    def __len__(self) -> int:
+        return len(self._slices)
+
+    def stack(self, array: np.ndarray) -> np.ndarray:
+        """An array on the scan's grid as (slices, rows, columns), sharing its memory."""
+        seen = self.view.apply(array)
+        return seen if self.scan.is_volume else seen[None]
+
+    def number(self, index: int) -> int:
+        """The place in the stack of a slice that is counted along the scan's own axis."""
+        if not 0 <= index < len(self):
+            raise InputError(f"There is no slice {index}; give one from 0 to {len(self) - 1}.")
+        return len(self) - 1 - index if self.scan.is_volume and 0 in self.view.flipped else index
+
+    def frame(self, number: int) -> Frame:
+        pixels = self._values(number)
+        box = (slice(0, pixels.shape[0]), slice(0, pixels.shape[1]))
+        if self.settings.crop == "body":
+            box = _body_box(pixels)
+        low, high = self._range(pixels[box])
+        small = resample(pixels[box], self.settings.size)
+        scaled = ((small - low) / (high - low or 1)).clip(0, 1)
+        return Frame(np.atleast_3d(1 - scaled if self.scan.inverted else scaled), box)
+
+    def _values(self, number: int) -> np.ndarray:
+        stored = np.asarray(self._slices[number])
+        pixels = stored.astype(np.float32, order="C")
+        if stored.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
+            pixels[~finite] = pixels[finite].min() if finite.any() else 0
+        if self.scan.is_rgb:
+            pixels = pixels[..., :3] if self.settings.colour else pixels[..., :3] @ _LUMA
+        return pixels.clip(*self._window, out=pixels) if self._window else pixels
+
+    def _range(self, pixels: np.ndarray) -> tuple[float, float]:
+        if self.settings.intensity == "percentiles":
+            return _percentiles(_thinned(pixels, 96))
+        if self.scan.array.dtype == np.uint8:
+            return 0, 255
+        return self._window or (float(pixels.min()), float(pixels.max()))
+
+    def _in_hounsfield_units(self) -> bool:
+        """Most files do not name their units. Air or fat well below zero, with tissue just above
+        it, marks them, also where the scan was already clipped to a soft-tissue window."""
+        if self.scan.modality not in (None, "CT") or self.scan.is_rgb:
+            return False
+        numbers = np.unique(np.linspace(0, len(self) - 1, 7).astype(int))
+        values = np.stack([_thinned(np.asarray(self._slices[n]), 64) for n in numbers])
+        tissue = values[values > -40]
+        return bool((values < -40).mean() > 0.05 and tissue.size and np.median(tissue) < 200)
+
+
+def as_batch(pictures: Sequence[np.ndarray]) -> np.ndarray:
+    """The pixels of frames as a network's (N, 3, H, W) input."""
+    batch = np.empty((len(pictures), 3, *pictures[0].shape[:2]), np.float32)
+    for place, pixels in zip(batch, pictures, strict=True):
+        place[:] = np.atleast_3d(pixels).transpose(2, 0, 1)
+    return batch
+
+
+def resample(pixels: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
+    """Resize to (rows, columns), edge to edge, averaging where both sides shrink."""
+    shrinks = size[0] <= pixels.shape[0] and size[1] <= pixels.shape[1]
+    method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+    return cv2.resize(pixels, size[::-1], interpolation=method)
+
+
+def _thinned(pixels: np.ndarray, side: int) -> np.ndarray:
+    return pixels[:: max(1, pixels.shape[0] // side), :: max(1, pixels.shape[1] // side)]
+
+
+def _percentiles(pixels: np.ndarray) -> tuple[float, float]:
+    ordered = np.sort(pixels, axis=None)
+    tail = len(ordered) // 200
+    return float(ordered[tail]), float(ordered[-1 - tail])
+
+
+def _body_box(pixels: np.ndarray) -> tuple[slice, slice]:
+    """The box around 98% of the tissue, with a margin. Thin level lines are the couch."""
+    height, width = pixels.shape[:2]
+    small = np.atleast_3d(_thinned(pixels, 128)).mean(-1)
+    small = small - _percentiles(small)[0]
+    bright = small[small >= small.mean()]
+    tissue = (small > 0.2 * bright.mean() if bright.size else small > 0).astype(np.uint8)
+    tissue = cv2.morphologyEx(tissue, cv2.MORPH_OPEN, np.ones((3, 1), np.uint8))
+    if not tissue.any():
+        return slice(0, height), slice(0, width)
+
+    def span(profile: np.ndarray, side: int) -> slice:
+        share = np.cumsum(np.r_[0, profile]) / profile.sum()
+        start, stop = np.interp([0.01, 0.99], share, np.linspace(0, side, len(share)))
+        margin = _BODY_MARGIN * (stop - start)
+        return slice(max(0, int(start - margin)), min(side, int(stop + margin) + 1))
+
+    return span(tissue.sum(1), height), span(tissue.sum(0), width)

@@ -1,0 +1,1 @@
+"""Encoders, which give four maps at strides 4, 8, 16 and 32."""

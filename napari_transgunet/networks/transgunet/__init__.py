@@ -1,0 +1,1 @@
+"""TransGUNet: a transformer U-Net whose skip connection is a graph network."""

@@ -1,0 +1,67 @@
+"""Where a run stands, kept on disk so that it can go on after a kill."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from pickle import UnpicklingError
+
+import torch
+from torch import Tensor, nn
+
+from napari_transgunet.errors import InputError
+from napari_transgunet.files import atomic_write
+from napari_transgunet.trainer.recipe import Recipe
+
+CHECKPOINT = "checkpoint.pt"
+
+
+@dataclass
+class Standing:
+    step: int = 0
+    seconds: float = 0.0
+    done: float = 0.0
+    """The share of the budget that is spent."""
+    loss: float = 0.0
+    dice: float | None = None
+    """From the latest validation."""
+    best_dice: float | None = None
+    best_weights: dict[str, Tensor] = field(default_factory=dict, repr=False)
+
+    def note_validation(self, dice: float, network: nn.Module) -> None:
+        self.dice = dice
+        if self.best_dice is None or dice >= self.best_dice:
+            self.best_dice = dice
+            self.best_weights = {k: v.cpu().clone() for k, v in network.state_dict().items()}
+
+
+class Checkpoint:
+    def __init__(
+        self, folder: Path, recipe: Recipe, network: nn.Module, optimiser: torch.optim.Optimizer
+    ) -> None:
+        self.path = folder / CHECKPOINT
+        # The budget may change between attempts; the rest may not.
+        self._recipe = recipe.model_dump_json(exclude={"schedule": {"epochs", "steps", "minutes"}})
+        self._network, self._optimiser = network, optimiser
+
+    def save(self, standing: Standing) -> None:
+        state = {
+            "recipe": self._recipe,
+            "standing": vars(standing),
+            "network": self._network.state_dict(),
+            "optimiser": self._optimiser.state_dict(),
+        }
+        with atomic_write(self.path) as draft, draft.open("wb") as file:
+            torch.save(state, file)
+
+    def resume(self) -> Standing:
+        """Restore the network and the optimiser, if there is anything to restore."""
+        if not self.path.exists():
+            return Standing()
+        try:
+            state = torch.load(self.path, map_location="cpu", weights_only=True)
+        except (OSError, RuntimeError, EOFError, UnpicklingError) as error:
+            raise InputError(f"{self.path} is damaged; delete it to start again.") from error
+        if state["recipe"] != self._recipe:
+            raise InputError(f"{self.path.parent} holds a run of another recipe; use a new folder.")
+        self._network.load_state_dict(state["network"])
+        self._optimiser.load_state_dict(state["optimiser"])
+        return Standing(**state["standing"])

@@ -1,0 +1,93 @@
+"""Finding images and their masks in data sets, as they are downloaded."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import BaseModel, TypeAdapter
+
+from napari_transgunet.errors import InputError
+from napari_transgunet.scans.finding import find_scans, scan_name
+from napari_transgunet.scans.truth import names_by_id, read_json, read_label_names
+
+_FOLDER_PAIRS = (  # patterns on lower-case folder names
+    (r"images?", r"masks?"),
+    (r"imagestr", r"labelstr"),  # nnU-Net, Decathlon
+    (r"original", r"ground truth"),  # CVC-ClinicDB
+    (r"isic.*training_(input|data)", r"isic.*(task1_training|training_part1)_groundtruth"),
+)
+_MASK_SUFFIX = re.compile(r"_(mask(_\d+)?|segmentation)$", re.IGNORECASE)  # BUSI, ISIC
+
+
+@dataclass(frozen=True)
+class Case:
+    name: str
+    image: Path
+    masks: tuple[Path, ...]
+    """Several where each lesion has a file; none where the image's file holds the mask too."""
+
+
+@dataclass(frozen=True)
+class DataSet:
+    cases: list[Case]
+    names: dict[int, str] = field(default_factory=dict)
+    """Label names by id, where the data set gives them. nnU-Net's "ignore" may be among them."""
+
+
+class _Description(BaseModel):
+    """What is used of an nnU-Net or Decathlon dataset.json."""
+
+    labels: dict[int, str] | dict[str, int]
+
+
+def find_data_set(folder: Path) -> DataSet:
+    if not folder.is_dir():
+        raise InputError(f"There is no data folder {folder}; check the path.")
+    subfolders = {path.name.lower(): path for path in sorted(folder.iterdir()) if path.is_dir()}
+    for patterns in _FOLDER_PAIRS:
+        found = [[p for n, p in subfolders.items() if re.fullmatch(x, n)] for x in patterns]
+        if all(found):
+            images, masks = find_scans(found[0][0]), find_scans(found[1][0])
+            return DataSet(_paired(images, masks), _label_names(folder))
+    if slices := sorted(subfolders.get("train_npz", folder).glob("*.npz")):  # Synapse
+        return DataSet([Case(path.stem, path, ()) for path in slices], _label_names(folder))
+    classes = [subfolders[name] for name in ("benign", "malignant", "normal") if name in subfolders]
+    files = [path for part in classes or [folder] for path in sorted(part.glob("*.*"))]
+    if masks := [path for path in files if _MASK_SUFFIX.search(scan_name(path))]:
+        images = [path for part in classes or [folder] for path in find_scans(part)]
+        return DataSet(_paired(sorted(set(images) - set(masks)), masks), _label_names(folder))
+    raise InputError(f"{folder} holds no labelled scans; give a folder with images/ and masks/.")
+
+
+def _label_names(folder: Path) -> dict[int, str]:
+    path = folder / "dataset.json"
+    if not path.exists():
+        return read_label_names(folder)
+    return names_by_id(
+        read_json(path, TypeAdapter(_Description), '{"labels": {"liver": 1}}').labels
+    )
+
+
+def _paired(images: list[Path], masks: list[Path]) -> list[Case]:
+    by_name: dict[str, Path] = {}
+    for path in images:
+        name = scan_name(path).casefold()
+        if path.parent.name.lower() == "imagestr":
+            name = name.removesuffix("_0000")
+        if name in by_name:
+            raise InputError(f"{by_name[name]} and {path} share a name; rename one and its mask.")
+        if not name.endswith("_superpixels"):  # ISIC 2017
+            by_name[name] = path
+    masks_of = defaultdict(list)
+    for path in masks:
+        name = scan_name(path).casefold()
+        masks_of[name if name in by_name else _MASK_SUFFIX.sub("", name)].append(path)
+    for name in sorted(by_name.keys() ^ masks_of.keys()):
+        if name in by_name:
+            raise InputError(
+                f"{by_name[name]} has no mask of the same name; add one or remove the image "
+                "(a case has one image, so one channel)."
+            )
+        raise InputError(f"{masks_of[name][0]} has no image of the same name; add or remove it.")
+    return [Case(name, path, tuple(masks_of[name])) for name, path in sorted(by_name.items())]

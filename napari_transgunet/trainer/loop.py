@@ -1,0 +1,130 @@
+"""The one training loop, for one CPU or GPU or for several of either."""
+
+import math
+import os
+import sys
+import time
+from collections.abc import Callable
+from contextlib import nullcontext
+from pathlib import Path
+
+import torch
+from accelerate import Accelerator
+from torch.utils.data import DataLoader
+from torch.utils.tensorboard import SummaryWriter
+
+from napari_transgunet.errors import InputError
+from napari_transgunet.networks.base import Network
+from napari_transgunet.trainer.checkpoint import Checkpoint, Standing
+from napari_transgunet.trainer.losses import Objective
+from napari_transgunet.trainer.recipe import Recipe, Schedule
+from napari_transgunet.trainer.samples import Batches, Sample
+from napari_transgunet.trainer.shared_norm import SharedBatchNorm
+
+_CHECKPOINT_SECONDS = 60
+
+
+def make_accelerator(device: str) -> Accelerator:
+    """With mixed precision where the hardware has it, unless the launcher says otherwise."""
+    if device.startswith("cuda"):
+        precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    else:
+        precision = "bf16" if device == "cpu" and torch.cpu._is_avx512_bf16_supported() else "no"
+    precision = os.environ.get("ACCELERATE_MIXED_PRECISION", precision)
+    return Accelerator(cpu=device == "cpu", mixed_precision=precision)
+
+
+def fit(
+    network: Network,
+    recipe: Recipe,
+    samples: list[Sample],
+    folder: Path,
+    accelerator: Accelerator,
+    validate: Callable[[Network], float | None] = lambda network: None,
+    progress: Callable[[Standing], None] = lambda standing: None,
+) -> Standing:
+    """Train `network` in place, going on from the checkpoint in `folder` if there is one.
+
+    It ends with the weights that `validate` scored highest, or with the last if that gives None.
+    `progress` is called after every step, and may raise to stop.
+    """
+    schedule = recipe.schedule
+    batches = Batches(samples, recipe, accelerator.process_index, accelerator.num_processes)
+    network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    objective, optimiser = accelerator.prepare(
+        Objective(network, recipe.loss), _make_optimiser(network, schedule)
+    )
+    checkpoint = Checkpoint(folder, recipe, network, optimiser)
+    now = checkpoint.resume()
+    workers = 0 if accelerator.device.type == "cpu" else min(8, (os.cpu_count() or 1) - 1)
+    steps = range(now.step, sys.maxsize)
+    loader = iter(DataLoader(batches, None, sampler=steps, num_workers=workers))  # type: ignore[arg-type]
+    started, saved = time.monotonic() - now.seconds, now.seconds
+    main = accelerator.is_main_process
+    with SummaryWriter(folder / "logs", purge_step=now.step + 1) if main else nullcontext() as log:
+        while now.done < 1:
+            images, classes, known = (x.to(accelerator.device) for x in next(loader))
+            torch.manual_seed(hash((schedule.seed, now.step, accelerator.process_index)) % 2**32)
+            rate = learning_rate(schedule, now.done)
+            for group in optimiser.param_groups:
+                group["lr"] = rate * group["factor"]
+            objective.train()
+            with SharedBatchNorm() if accelerator.num_processes > 1 else nullcontext():
+                images = images.contiguous(memory_format=torch.channels_last)
+                loss = objective(images, classes, known)
+            accelerator.backward(loss)
+            if schedule.gradient_limit:
+                accelerator.clip_grad_norm_(network.parameters(), schedule.gradient_limit)
+            optimiser.step()
+            optimiser.zero_grad()
+
+            # Every process takes the same reading of the clock, so that all stop together.
+            reading = torch.stack([loss.detach(), loss.new_tensor(time.monotonic() - started)])
+            now.loss, now.seconds = accelerator.reduce(reading, "mean").tolist()
+            if not math.isfinite(now.loss):
+                raise InputError(f"Training diverged at step {now.step}; lower the learning rate.")
+            now.step += 1
+            before, now.done = now.done, _share_spent(schedule, now, len(samples))
+            if log:
+                log.add_scalar("train/loss", now.loss, now.step)
+                log.add_scalar("train/learning_rate", rate, now.step)
+            due = int(now.done * schedule.validations) > int(before * schedule.validations)
+            if due and (dice := validate(network)) is not None:
+                now.note_validation(dice, network)
+                if log:
+                    log.add_scalar("validation/dice", dice, now.step)
+            if main and (due or now.seconds - saved > _CHECKPOINT_SECONDS):
+                checkpoint.save(now)
+                saved = now.seconds
+            progress(now)
+    if now.best_weights:
+        network.load_state_dict(now.best_weights)
+    return now
+
+
+def learning_rate(schedule: Schedule, done: float) -> float:
+    """The rate once this share of the budget is spent."""
+    peak, final = schedule.learning_rate, schedule.final_learning_rate or schedule.learning_rate
+    if done < schedule.warm_up:
+        return peak * max(done / schedule.warm_up, 0.01)
+    angle = math.pi * (done - schedule.warm_up) / (1 - schedule.warm_up)
+    return final + (peak - final) * (1 + math.cos(angle)) / 2
+
+
+def _share_spent(schedule: Schedule, now: Standing, epoch_size: int) -> float:
+    spent = (
+        (now.step * schedule.batch_size / epoch_size, schedule.epochs),
+        (now.step, schedule.steps),
+        (now.seconds / 60, schedule.minutes),
+    )
+    return min(1.0, max(used / budget for used, budget in spent if budget))
+
+
+def _make_optimiser(network: Network, schedule: Schedule) -> torch.optim.Optimizer:
+    named = list(network.named_parameters())
+    groups = [
+        {"params": [p for name, p in named if name.startswith("encoder.") == own], "factor": factor}
+        for own, factor in ((True, schedule.encoder_rate), (False, 1.0))
+    ]
+    kind = torch.optim.AdamW if schedule.optimiser == "adamw" else torch.optim.Adam
+    return kind(groups, weight_decay=schedule.weight_decay, fused=True)

@@ -1,0 +1,91 @@
+"""From a recipe and a data folder to a model folder."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from pydantic import ValidationError
+
+from napari_transgunet.errors import InputError, first_problem
+from napari_transgunet.files import atomic_write
+from napari_transgunet.models.card import Card, Score, Training
+from napari_transgunet.models.folder import CARD, save_model
+from napari_transgunet.networks import build_network
+from napari_transgunet.runtimes.devices import choose_device
+from napari_transgunet.trainer.checkpoint import CHECKPOINT, Standing
+from napari_transgunet.trainer.examples import find_labels, read_examples, splits
+from napari_transgunet.trainer.loop import fit, make_accelerator
+from napari_transgunet.trainer.pretrained import load_encoder_weights
+from napari_transgunet.trainer.recipe import Recipe
+from napari_transgunet.trainer.samples import cut_samples
+from napari_transgunet.trainer.validation import mean_dice
+
+
+def train(
+    recipe: Recipe,
+    data: Path,
+    out: Path,
+    device: str = "auto",
+    progress: Callable[[Standing], None] = lambda standing: None,
+    announce: Callable[[str], None] = lambda sentence: None,
+) -> Card:
+    """Train into `out`, or go on with the run that was stopped there."""
+    if (out / CARD).exists() and not (out / CHECKPOINT).exists():
+        raise InputError(f"{out} already holds a trained model; choose another folder.")
+    if ":" in device:
+        raise InputError("Choose a card for training with CUDA_VISIBLE_DEVICES and --device cuda.")
+    accelerator = make_accelerator(choose_device(device))
+    learned, held_out = splits(recipe, data)
+    labels = recipe.model.labels or find_labels(learned, data)
+    try:
+        card = Card(**dict(recipe.model) | {"labels": labels})
+    except ValidationError as error:
+        raise InputError(
+            f"The masks in {data} need correcting ({first_problem(error)})."
+        ) from error
+    torch.manual_seed(recipe.schedule.seed)
+    network = build_network(card.network, len(labels))
+    with accelerator.local_main_process_first():
+        load_encoder_weights(network, recipe.encoder_weights, announce)
+    ids = [label.id for label in labels]
+    samples = cut_samples(read_examples(learned, data, ids), card.preprocessing)
+    examples = list(read_examples(held_out, data, ids))
+    if accelerator.is_main_process and not (out / CHECKPOINT).exists():
+        with atomic_write(out / "recipe.json") as draft:
+            draft.write_text(recipe.model_dump_json(indent=2), encoding="utf-8")
+
+    end = fit(
+        network,
+        recipe,
+        samples,
+        out,
+        accelerator,
+        lambda network: mean_dice(card, network, examples),
+        progress,
+    )
+
+    processes = accelerator.num_processes
+    if accelerator.device.type == "cuda":
+        hardware = f"{processes} x {torch.cuda.get_device_name()}"
+    else:
+        hardware = (
+            f"{accelerator.device.type.upper()}, threads: {processes * torch.get_num_threads()}"
+        )
+    record = Training(
+        steps=end.step,
+        samples=end.step * recipe.schedule.batch_size,
+        minutes=round(end.seconds / 60, 1),
+        hardware=hardware,
+    )
+    method = "mean over cases and labels, on the cases that chose the weights"
+    scores = (
+        ()
+        if end.best_dice is None
+        else (Score(data="validation", dice=round(end.best_dice, 4), method=method),)
+    )
+    card = card.model_copy(update={"training": record, "scores": scores})
+    if accelerator.is_main_process:
+        card = save_model(out, card, network.cpu())
+        (out / CHECKPOINT).unlink()
+    accelerator.end_training()
+    return card
