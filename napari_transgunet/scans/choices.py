@@ -7,6 +7,8 @@ from typing import Any
 
 from napari_transgunet.errors import InputError
 
+VOLUMES = "volumes, such as time points"
+
 _MOST_LISTED = 40
 
 
@@ -22,7 +24,7 @@ class Choice:
     """The keyword arguments that open it."""
 
     def __str__(self) -> str:
-        picks = ", ".join(f"{name} {value}" for name, value in self.options.items())
+        picks = ", ".join(f"{k} {v}" for k, v in self.options.items() if k != "whole_series")
         facts = (self.description, self.modality, " x ".join(map(str, self.size)))
         return f"{picks}: {', '.join(filter(None, facts))}"
 
@@ -42,20 +44,27 @@ class ChoiceNeeded(InputError):
         return "\n  ".join([self.question, *lines])
 
 
-def pick_volume(path: Path, volume: int | None, count: int, shape: tuple[int, ...]) -> int:
+def pick_volume(
+    path: Path, volume: int | None, count: int, shape: tuple[int, ...], things: str = VOLUMES
+) -> int:
     """The index of the volume to read from a file that holds `count` of this shape."""
     choices = [
         Choice(f"{index + 1} of {count}", None, shape[::-1], {"volume": index})
         for index in range(count)
     ]
-    return pick_among(path, volume, choices)
+    return pick_among(path, volume, choices, things)
 
 
-def pick_among(path: Path, volume: int | None, choices: Sequence[Choice]) -> int:
+def pick_among(
+    path: Path,
+    volume: int | None,
+    choices: Sequence[Choice],
+    things: str = VOLUMES,
+) -> int:
     """`volume` if it is one of `choices`. It may be left out where there is only one."""
     count = len(choices)
     if volume is None and count > 1:
-        question = f"{path} holds {count} volumes, such as time points; choose one with --volume:"
+        question = f"{path} holds {count} {things}; choose one with --volume:"
         raise ChoiceNeeded(question, choices)
     if volume is not None and not 0 <= volume < count:
         raise InputError(f"{path} has no volume {volume}; choose from 0 to {count - 1}.")

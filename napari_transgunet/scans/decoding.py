@@ -1,6 +1,5 @@
 """What every reader shares: limits, quiet failure and real values."""
 
-import logging
 import math
 import warnings
 from collections.abc import Iterator, Sequence
@@ -10,9 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from napari_transgunet.errors import InputError
+from napari_transgunet.scans.geometry import GeometryError
 
 MOST_VOXELS = 2048 * 2048 * 2000
 MOST_PIXELS_A_SLICE = 16384 * 16384
+
+MILLIMETRES = {
+    **{"m": 1000.0, "meter": 1000.0, "cm": 10.0, "mm": 1.0, "millimeter": 1.0, "nm": 1e-6},
+    **dict.fromkeys(("um", "\u00b5m", "\u03bcm", "\\u00B5m", "micron", "microns"), 1e-3),
+}
+"""By the name of a unit. Inches are left out, since they come from print resolutions."""
 
 _BEST_DEFLATE_RATIO = 1032
 
@@ -20,12 +26,14 @@ _BEST_DEFLATE_RATIO = 1032
 @contextmanager
 def decoding(path: Path) -> Iterator[None]:
     """Turn whatever a library raises or warns of while reading `path` into one InputError."""
-    # A logger with no handler at all prints to standard error.
-    logging.getLogger("tifffile").addHandler(_SILENCE)
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
-    except InputError:
+    except GeometryError:
+        raise InputError(
+            f"{path} has an invalid orientation or spacing; export it again."
+        ) from None
+    except (InputError, ImportError):
         raise
     except MemoryError:
         raise InputError(f"{path} does not fit in memory; crop it or close programs.") from None
@@ -34,9 +42,6 @@ def decoding(path: Path) -> Iterator[None]:
     except Exception as error:
         # The library's own words are left out, because they can quote the header.
         raise damaged(path) from error
-
-
-_SILENCE = logging.NullHandler()
 
 
 def damaged(path: Path) -> InputError:

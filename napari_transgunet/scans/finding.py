@@ -38,18 +38,19 @@ def _scans_in(folder: Path) -> list[Path]:
     files = [file for file, kind in kinds.items() if kind not in (None, "dicom")]
     files = [file for file in files if suffix_of(file) not in (".img", ".img.gz")]
     loose = [file for file, kind in kinds.items() if kind == "dicom"]
-    if loose:
-        from napari_transgunet.scans.dicom.headers import separate_images
-
-        separate = separate_images(loose)
-        if separate is None:
-            # Pictures among the slices of a series are previews.
-            return [folder, *(file for file in files if kinds[file] not in ("picture", "tiff"))]
-        loose = separate
     folders = [entry for entry in entries if entry.is_dir() and any(dicom_files(entry))]
-    if len(loose) == 1 and not files and not folders:
+    if not loose and not folders:
+        return files
+    from napari_transgunet.scans.dicom.survey import has_images, sort_loose
+
+    images, masks, is_series = sort_loose(loose)
+    if is_series:
+        # Pictures among the slices of a series are previews.
+        return [folder, *(file for file in files if kinds[file] not in ("picture", "tiff"))]
+    folders = list(filter(has_images, folders))
+    if len(images) == 1 and not files and not folders:
         return [folder]
-    return sorted(files + loose + folders)
+    return sorted(files + (images + folders or masks))
 
 
 def _kind(file: Path) -> str | None:

@@ -12,6 +12,10 @@ TOLERANCE_MM = 0.01
 """Positions closer than this are the same position."""
 
 
+class GeometryError(InputError):
+    """A header's numbers describe no grid."""
+
+
 @dataclass(frozen=True, eq=False)
 class Geometry:
     """A grid of (rows, columns) or (slices, rows, columns), and what is known of its place.
@@ -35,6 +39,14 @@ class Geometry:
     ) -> Self:
         """A grid with no position or orientation in the patient."""
         return cls(shape, spacing or (None,) * len(shape))
+
+    @classmethod
+    def from_lengths(cls, shape: tuple[int, ...], lengths: np.ndarray) -> Self:
+        """An unplaced grid from a header that, knowing no spacing, holds 0, NaN or all ones."""
+        known = np.isfinite(lengths) & (lengths > 0) & (lengths != 1).any()
+        return cls(
+            shape, tuple(float(x) if k else None for x, k in zip(lengths, known, strict=True))
+        )
 
     @classmethod
     def from_affine(cls, shape: tuple[int, ...], affine: np.ndarray) -> Self:
@@ -66,7 +78,7 @@ class Geometry:
     def _placed(cls, shape: tuple[int, ...], origins: np.ndarray, steps: np.ndarray) -> Self:
         finite = np.isfinite(steps).all() and np.isfinite(origins).all()
         if not finite or np.linalg.matrix_rank(steps) < 3:
-            raise InputError("The header's orientation or spacing is invalid; export it again.")
+            raise GeometryError("The header's orientation or spacing is invalid; export it again.")
         gap = abs(float(steps[0] @ _unit_normal(steps[1], steps[2])))
         spacing = (
             gap if _evenly_spaced(origins, steps[0]) else None,

@@ -27,9 +27,14 @@ class Label:
     """As #rrggbb."""
 
     @classmethod
-    def numbered(cls, id: int, name: str | None = None) -> "Label":
-        """A label with a default colour, and a default name if it has none."""
-        return cls(id, name or f"label {id}", _PALETTE[(id - 1) % len(_PALETTE)])
+    def numbered(cls, id: int, name: str | None = None, colour: str | None = None) -> "Label":
+        """A label with a default for the name or the colour that it lacks."""
+        return cls(id, name or f"label {id}", colour or _PALETTE[(id - 1) % len(_PALETTE)])
+
+    @property
+    def one_line_name(self) -> str:
+        """The name without the line breaks and backslashes that headers give a meaning to."""
+        return " ".join(self.name.replace("\\", "/").split()) or f"label {self.id}"
 
     @property
     def rgb(self) -> tuple[int, ...]:
@@ -44,16 +49,16 @@ class Mask:
     labels: tuple[Label, ...]
     geometry: Geometry | None = field(default=None, repr=False)
     """The grid, for a mask that was read from a file."""
+    notes: tuple[str, ...] = ()
+    """Sentences that the user should see about how it was read."""
 
     @classmethod
-    def of(
-        cls, array: np.ndarray, known: Iterable[Label] = (), geometry: Geometry | None = None
-    ) -> "Mask":
+    def of(cls, array: np.ndarray, known: Iterable[Label] = ()) -> "Mask":
         """With the known labels, and a numbered one for every other id in the array."""
         labels = {label.id: label for label in known}
         if not labels.keys() >= set(range(1, int(array.max()) + 1)):
             labels = {id: Label.numbered(id) for id in ids_in(array)} | labels
-        return cls(array, tuple(labels[id] for id in sorted(labels)), geometry)
+        return cls(array, tuple(labels[id] for id in sorted(labels)))
 
 
 def ids_in(array: np.ndarray) -> list[int]:
@@ -73,5 +78,5 @@ def labels_to_json(labels: Iterable[Label]) -> str:
     return json.dumps([asdict(label) for label in labels])
 
 
-def labels_from_json(text: str) -> list[Label]:
-    return [Label(**fields) for fields in json.loads(text)]
+def labels_from_json(text: str) -> tuple[Label, ...]:
+    return tuple(Label(**fields) for fields in json.loads(text))

@@ -53,6 +53,14 @@ class View:
         return np.where(np.isin(range(len(self.axes)), self.flipped), last - indices, indices)
 
 
+def axis_letters(geometry: Geometry) -> str:
+    """Where each stored axis points in the patient, such as "SPL"; empty if unknown."""
+    view = radiological_view(geometry)
+    opposite = dict(zip(_LETTERS, "SAR", strict=True))
+    letters = [opposite[x] if i in view.flipped else x for i, x in enumerate(view.letters)]
+    return "".join(letters[i] for i in np.argsort(view.axes)) if letters else ""
+
+
 def stored_view(geometry: Geometry) -> View:
     """The grid as it is stored."""
     return View(geometry.shape, tuple(range(len(geometry.shape))))

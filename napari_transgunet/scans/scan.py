@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_transgunet.scans.geometry import Geometry
+from napari_transgunet.scans.labels import Label
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +31,8 @@ class Scan:
     """Every file that the scan was read from."""
     notes: tuple[str, ...] = ()
     """Sentences that the user should see, such as a disagreement within the header."""
+    labels: tuple[Label, ...] | None = None
+    """The labels that the file names, if it says that it is a mask; otherwise None."""
     options: dict[str, Any] = field(default_factory=dict)
     """The keyword arguments that make `read_scan` open this scan again."""
     nifti_header: Any = field(default=None, repr=False)

@@ -1,5 +1,6 @@
 """From a Mask to a file that lies exactly on its scan."""
 
+import math
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -62,6 +63,10 @@ def check_format(scan: Scan, format: str) -> None:
         cause = "cannot hold unevenly spaced slices"
     elif format in ("dicom-seg", "rtstruct") and not scan.dicom_frames:
         cause = "must refer to a DICOM scan"
+    elif format == "dicom-seg" and scan.is_volume and not scan.geometry.is_placed:
+        cause = "needs frames with a position in the patient"
+    elif format == "dicom-seg" and math.prod(scan.geometry.shape[-2:]) < 8:
+        cause = "needs slices of at least 8 pixels"  # highdicom packs smaller ones wrongly.
     elif format == "rtstruct" and not scan.geometry.is_placed:
         cause = "needs a scan with a position in the patient"
     else:

@@ -1,13 +1,12 @@
 """Which stack and volume of a DICOM folder or file the user means."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from napari_transgunet.scans.choices import Choice, ChoiceNeeded, pick_among
 from napari_transgunet.scans.decoding import decoding
 from napari_transgunet.scans.dicom.frames import Frame
 from napari_transgunet.scans.dicom.stacks import Stack
-from napari_transgunet.scans.dicom.volumes import volumes_of
+from napari_transgunet.scans.dicom.volumes import planes_of, volumes_of
 
 
 def pick_stack(path: Path, stacks: list[Stack], series: int | str | None) -> Stack:
@@ -44,8 +43,9 @@ def pick_frames(path: Path, stack: Stack, volume: int | None) -> list[Frame]:
     return list(volumes.values())[pick_among(path, volume, choices)]
 
 
-def _choice(words: list[str], frames: Sequence[Frame], options: dict[str, int]) -> Choice:
-    size = frames[0].shape[::-1] + ((len(frames),) if len(frames) > 1 else ())
+def _choice(words: list[str], frames: list[Frame], options: dict[str, int]) -> Choice:
+    slices = len(frames if frames[0].position is None else planes_of(frames))
+    size = frames[0].shape[::-1] + ((slices,) if slices > 1 else ())
     modality = frames[0].header.get("Modality") or None
     return Choice(", ".join(filter(None, words)), modality, size, options)
 

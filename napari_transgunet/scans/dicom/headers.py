@@ -1,12 +1,10 @@
 """The header of one DICOM file."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import pydicom
 from pydicom import Dataset, uid
 
-from napari_transgunet.errors import InputError
 from napari_transgunet.scans.decoding import damaged, decoding
 
 PIXEL_KEYWORDS = ("PixelData", "FloatPixelData", "DoubleFloatPixelData")
@@ -44,25 +42,6 @@ def holds_mask(header: Dataset) -> bool:
 
 def holds_image(header: Dataset) -> bool:
     return _has_pixels(header) and not holds_mask(header)
-
-
-def separate_images(files: Sequence[Path]) -> list[Path] | None:
-    """The image files, if each is a scan by itself; None if they make up a series or a CD."""
-    series, images = set(), []
-    for file in files:
-        try:
-            header = read_header(file)
-        except InputError:
-            images.append(file)  # Reading it will name it.
-            continue
-        if sop_class(header) == uid.MediaStorageDirectoryStorage:
-            return None
-        if holds_image(header):
-            if header.get("SeriesInstanceUID") in series and not stands_alone(header):
-                return None
-            series.add(header.get("SeriesInstanceUID"))
-            images.append(file)
-    return images
 
 
 def stands_alone(header: Dataset) -> bool:

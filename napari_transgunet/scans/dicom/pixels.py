@@ -1,27 +1,25 @@
 """The real values of DICOM frames."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
-from pydicom import Dataset, uid
-from pydicom.encaps import get_frame
-from pydicom.pixels import apply_color_lut, apply_modality_lut, get_decoder
+from pydicom import Dataset
+from pydicom.pixels import apply_color_lut, apply_modality_lut
 from pydicom.pixels.utils import get_expected_length
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.scans.decoding import (
     check_size,
     check_stored,
-    damaged,
     decoding,
     native,
     rescaled,
 )
+from napari_transgunet.scans.dicom.codecs import decoder_for
 from napari_transgunet.scans.dicom.frames import Frame
-from napari_transgunet.scans.dicom.headers import PIXEL_KEYWORDS, frame_count
-
-_BEYOND_PILLOW = (uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1)
+from napari_transgunet.scans.dicom.headers import PIXEL_KEYWORDS
 
 
 def read_values(frames: Sequence[Frame]) -> np.ndarray:
@@ -81,25 +79,22 @@ def stored_values(frame: Frame) -> np.ndarray:
     """One frame as it is stored, but with colour as RGB."""
     header = frame.header
     syntax = header.file_meta.TransferSyntaxUID
-    if syntax in _BEYOND_PILLOW and header.SamplesPerPixel == 1:
-        return _grey_jpeg(frame)
-    try:
-        decoder = get_decoder(syntax)
-    except NotImplementedError:
-        decoder = None
-    if decoder is None or not decoder.is_available:
+    decoder = decoder_for(syntax)
+    if decoder is None:
         raise InputError(
             f"{frame.path} is compressed as {syntax.name}, which cannot be decoded; "
             "export it uncompressed."
         )
     if not syntax.is_compressed:
         check_stored(frame.path, get_expected_length(header), syntax.is_deflated)
+        if header.BitsAllocated == 1:
+            return _bits(frame)
     return decoder.as_array(header, index=frame.index)[0]
 
 
-def _grey_jpeg(frame: Frame) -> np.ndarray:
-    import imagecodecs
-
-    header = frame.header
-    data = get_frame(header.PixelData, frame.index, number_of_frames=frame_count(header))
-    return imagecodecs.jpeg8_decode(data)
+def _bits(frame: Frame) -> np.ndarray:
+    """pydicom misplaces a single frame that does not start on a byte."""
+    count = math.prod(frame.shape)
+    start, skipped = divmod(frame.index * count, 8)
+    packed = np.frombuffer(frame.header.PixelData, np.uint8)[start : start + count // 8 + 2]
+    return np.unpackbits(packed, bitorder="little")[skipped : skipped + count].reshape(frame.shape)

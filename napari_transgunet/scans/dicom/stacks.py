@@ -11,7 +11,12 @@ from pydicom import Dataset
 from napari_transgunet.errors import InputError
 from napari_transgunet.scans.decoding import decoding
 from napari_transgunet.scans.dicom.frames import Frame, frames_of
-from napari_transgunet.scans.dicom.headers import holds_image, read_header, stands_alone
+from napari_transgunet.scans.dicom.headers import (
+    frame_count,
+    holds_image,
+    read_header,
+    stands_alone,
+)
 
 # Scanners round the direction cosines and the spacing differently from slice to slice.
 _ROUNDING = 1e-4
@@ -47,10 +52,10 @@ def stacks_in(files: Iterable[Path]) -> tuple[list[Stack], list[InputError]]:
         except InputError as fault:
             faults[file] = fault
     stacks = [stack for group in groups.values() for stack in group]
-    for stack in stacks:
-        folders = {frame.path.parent for frame in stack.frames} if faults else set()
-        if not stands_alone(stack.header):
-            stack.faults = [fault for file, fault in faults.items() if file.parent in folders]
+    for stack in stacks if faults else ():
+        is_whole = stands_alone(stack.header) or frame_count(stack.header) == len(stack.frames) > 1
+        folders = set() if is_whole else {frame.path.parent for frame in stack.frames}
+        stack.faults = [fault for file, fault in faults.items() if file.parent in folders]
     return sorted(stacks, key=_order), list(faults.values())
 
 
@@ -62,14 +67,16 @@ def _group(file: Path, header: Dataset) -> tuple[object, ...]:
 def _add(frames: list[Frame], stacks: list[Stack]) -> None:
     for frame in frames:
         for stack in stacks:
-            first = stack.frames[0]
-            if _alike(first.orientation, frame.orientation) and _alike(
-                first.spacing, frame.spacing
-            ):
+            if are_parallel(stack.frames[0], frame):
                 stack.frames.append(frame)
                 break
         else:
             stacks.append(Stack([frame]))
+
+
+def are_parallel(one: Frame, other: Frame) -> bool:
+    """Whether they share an orientation and a spacing."""
+    return _alike(one.orientation, other.orientation) and _alike(one.spacing, other.spacing)
 
 
 def _alike(one: np.ndarray | None, other: np.ndarray | None) -> bool:

@@ -30,7 +30,7 @@ def volumes_of(stack: Stack) -> dict[str, list[Frame]]:
     frames = _without_copies(sorted(stack.frames, key=_acquired))
     if frames[0].position is None:
         return {"": frames}
-    planes = _planes(frames)
+    planes = planes_of(frames)
     count = max(map(len, planes))
     if count == 1:
         return {"": [plane[0] for plane in planes]}
@@ -59,7 +59,8 @@ def _without_copies(frames: list[Frame]) -> list[Frame]:
     return list(unique.values())
 
 
-def _planes(frames: list[Frame]) -> list[list[Frame]]:
+def planes_of(frames: list[Frame]) -> list[list[Frame]]:
+    """Parallel frames, grouped by their plane and ordered along row x column."""
     depths = np.array([frame.position for frame in frames]) @ frames[0].normal
     order = np.argsort(depths)
     starts = np.flatnonzero(np.diff(depths[order]) > TOLERANCE_MM) + 1

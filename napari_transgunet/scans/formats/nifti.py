@@ -34,6 +34,7 @@ _FORMS = (
     *("qform_code", "quatern_b", "quatern_c", "quatern_d", "qoffset_x", "qoffset_y", "qoffset_z"),
     *("sform_code", "srow_x", "srow_y", "srow_z"),
 )
+_LABEL_INTENT = 1002
 _DISAGREEMENT_MM = 0.1
 _UNHEARD = logging.Logger("nifti", logging.CRITICAL + 1)
 
@@ -48,9 +49,9 @@ def read(path: Path, volume: int | None) -> Scan:
     shape = stored[2::-1] if stored[2:3] > (1,) else stored[1::-1]
     count, kind = math.prod(stored[3:]), header.get_data_dtype()
     volume_bytes = math.prod(shape) * kind.itemsize
-    offset = header.get_data_offset() or (
-        header.single_vox_offset if path == data_file == header_file else 0
-    )
+    offset = header.get_data_offset()
+    if header_file == data_file:
+        offset = max(offset, header.single_vox_offset)
     check_stored(data_file, offset + count * volume_bytes, _is_gzip(data_file))
     offset += pick_volume(path, volume, count, shape) * volume_bytes
     with _open(data_file) as file:
@@ -70,6 +71,7 @@ def read(path: Path, volume: int | None) -> Scan:
         window=(low, high) if low < high else None,
         files=tuple(dict.fromkeys((header_file, data_file))),
         notes=notes,
+        labels=() if "intent_code" in header and header["intent_code"] == _LABEL_INTENT else None,
         nifti_header=_geometry_only(header),
     )
 
@@ -77,7 +79,7 @@ def read(path: Path, volume: int | None) -> Scan:
 def write(mask: Mask, scan: Scan, path: Path) -> None:
     header = _new_header(scan.geometry) if scan.nifti_header is None else scan.nifti_header.copy()
     header.set_data_dtype(mask.array.dtype)
-    header.set_intent("label")
+    header.set_intent(_LABEL_INTENT)
     kind = nib.Nifti2Image if isinstance(header, nib.Nifti2Header) else nib.Nifti1Image
     image = kind(mask.array.T.reshape(header.get_data_shape(), order="F"), None, header)
     with path.open("wb") as file:

@@ -10,7 +10,7 @@ from napari_transgunet.errors import InputError
 from napari_transgunet.scans.choices import pick_volume
 from napari_transgunet.scans.decoding import check_size
 from napari_transgunet.scans.geometry import Geometry
-from napari_transgunet.scans.labels import LABELS_KEY, Mask, labels_to_json
+from napari_transgunet.scans.labels import LABELS_KEY, Label, Mask, labels_from_json, labels_to_json
 from napari_transgunet.scans.scan import Scan
 
 _MOST_LABEL_COLOURS = 32
@@ -25,7 +25,14 @@ def read(path: Path, volume: int | None) -> Scan:
         notes.append("The picture has few indexed colours, so its values are the indices.")
     else:
         array = pixels_of(image)
-    return Scan(array, Geometry.unplaced(array.shape[:2]), files=(path,), notes=tuple(notes))
+    geometry = Geometry.unplaced(array.shape[:2])
+    return Scan(array, geometry, files=(path,), notes=tuple(notes), labels=own_labels(image))
+
+
+def own_labels(image: Image.Image) -> tuple[Label, ...] | None:
+    """The labels of a mask that was written here and is still grey."""
+    is_own = LABELS_KEY in image.info and image.mode in ("L", "I;16")
+    return labels_from_json(image.info[LABELS_KEY]) if is_own else None
 
 
 def open_upright(path: Path) -> tuple[Image.Image, bool]:

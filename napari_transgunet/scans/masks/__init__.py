@@ -1,5 +1,5 @@
 """Reading masks and placing them on their scans."""
 
-from napari_transgunet.scans.masks.reading import read_mask
+from napari_transgunet.scans.masks.reading import is_mask, read_mask
 
-__all__ = ["read_mask"]
+__all__ = ["is_mask", "read_mask"]

@@ -13,6 +13,8 @@ _NEAR = 0.1
 
 def place(path: Path, ids: np.ndarray, source: Geometry, target: Geometry) -> np.ndarray:
     """`ids` on the target's grid, of which the source may be a part in any axis order."""
+    if source is target:
+        return ids
     if not (source.is_placed and target.is_placed):
         if source.shape != target.shape:
             sizes = [" x ".join(map(str, grid.shape[::-1])) for grid in (source, target)]
@@ -23,7 +25,7 @@ def place(path: Path, ids: np.ndarray, source: Geometry, target: Geometry) -> np
     ids = ids.reshape(-1, *ids.shape[-2:])
     # The source's axis that crosses the target's slices comes first.
     moves = source.steps @ np.linalg.inv(target.steps)
-    in_plane = [axis for axis in np.argsort(np.abs(moves[:, 0]), kind="stable").tolist()][:2]
+    in_plane = np.argsort(np.abs(moves[:, 0])).tolist()[:2]
     across = 3 - sum(in_plane)
     in_plane.sort(key=lambda axis: abs(moves[axis, 2]) - abs(moves[axis, 1]))
     order = [across, *in_plane]

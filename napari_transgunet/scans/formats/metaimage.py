@@ -1,0 +1,69 @@
+"""MetaImage: .mha, or .mhd with its data beside it."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryFile
+from threading import Lock
+
+import numpy as np
+import SimpleITK as sitk
+
+from napari_transgunet.scans.choices import pick_volume
+from napari_transgunet.scans.decoding import check_size, damaged, without_alpha
+from napari_transgunet.scans.geometry import Geometry
+from napari_transgunet.scans.scan import Scan
+
+_STDERR = Lock()
+_PLACING = re.compile(rb"(?m)^(TransformMatrix|Orientation|Rotation|Offset|Position|Origin)\b")
+_COMPLAINT = re.compile(rb"not read completely|Uncompress failed|MetaImage:")
+
+
+def read(path: Path, volume: int | None) -> Scan:
+    reader = sitk.ImageFileReader()
+    reader.SetImageIO("MetaImageIO")
+    reader.SetFileName(str(path))
+    with _failing_on_complaints(path):
+        reader.ReadImageInformation()
+        size, channels = reader.GetSize(), reader.GetNumberOfComponents()
+        check_size(path, (channels, *size[::-1]))
+        image = reader.Execute()
+    shape = size[2::-1] if size[2:3] > (1,) else size[1::-1]
+    data = sitk.GetArrayViewFromImage(image).reshape(-1, *shape, channels)
+    if channels in (3, 4) and data.dtype == np.uint8:
+        volumes = list(without_alpha(data))
+    else:
+        volumes = [point[..., channel] for point in data for channel in range(channels)]
+    array = volumes[pick_volume(path, volume, len(volumes), shape)].copy()
+    return Scan(array, _geometry(path, image, shape), files=(path,))
+
+
+def _geometry(path: Path, image: sitk.Image, shape: tuple[int, ...]) -> Geometry:
+    # The library fills in 1 mm and an axial orientation where the header says nothing.
+    with path.open("rb") as file:
+        header = file.read(1 << 16).partition(b"ElementDataFile")[0]
+    if not re.search(rb"(?m)^Element(Spacing|Size)\b", header):
+        return Geometry.unplaced(shape)
+    spacing, ndim = np.array(image.GetSpacing()), image.GetDimension()
+    if ndim < 3 or not _PLACING.search(header):
+        return Geometry.from_lengths(shape, spacing[len(shape) - 1 :: -1])
+    steps = np.reshape(image.GetDirection(), (ndim, ndim)) * spacing
+    return Geometry.from_affine(shape, np.column_stack([steps[:3, 2::-1], image.GetOrigin()[:3]]))
+
+
+@contextmanager
+def _failing_on_complaints(path: Path) -> Iterator[None]:
+    """The library reports missing data only on standard error, and returns what it has."""
+    with _STDERR, TemporaryFile() as heard:
+        stderr = os.dup(2)
+        os.dup2(heard.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
+        heard.seek(0)
+        if _COMPLAINT.search(heard.read()):
+            raise damaged(path)

@@ -1,0 +1,80 @@
+"""NRRD, with its data attached or in a file beside it."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import nrrd
+import numpy as np
+
+from napari_transgunet.errors import InputError
+from napari_transgunet.scans.choices import VOLUMES, pick_volume
+from napari_transgunet.scans.decoding import MILLIMETRES, check_size, without_alpha
+from napari_transgunet.scans.geometry import Geometry
+from napari_transgunet.scans.scan import Scan
+
+_SIGNS_TO_LPS = {
+    "left-posterior-superior": (1, 1, 1),
+    "lps": (1, 1, 1),
+    "left-anterior-superior": (1, -1, 1),
+    "las": (1, -1, 1),
+    "right-anterior-superior": (-1, -1, 1),
+    "ras": (-1, -1, 1),
+}
+_SPATIAL_KINDS = ("domain", "space", "???", "none")
+
+
+def read(path: Path, volume: int | None) -> Scan:
+    layers, geometry, header = read_layers(path)
+    kinds = " ".join(header.get("kinds", ())).lower()
+    looks_like_colour = "vector" in kinds and layers.dtype == np.uint8
+    if len(layers) in (3, 4) and ("color" in kinds or looks_like_colour):
+        layers = without_alpha(np.moveaxis(layers, 0, -1))[None]
+    things = "layers of segments that may overlap" if "Segment0_ID" in header else VOLUMES
+    array = layers[pick_volume(path, volume, len(layers), geometry.shape, things)]
+    data_file = header.get("data file") or header.get("datafile")
+    files = (path, path.parent / data_file) if data_file else (path,)
+    return Scan(array.copy() if len(layers) > 1 else array, geometry, files=files)
+
+
+def read_layers(path: Path) -> tuple[np.ndarray, Geometry, dict[str, Any]]:
+    """(layers, *grid), where every axis that is not spatial counts as layers."""
+    with path.open("rb") as file:
+        # Given bytes, the library drops every letter outside ASCII from the names of segments.
+        header = nrrd.read_header(line.decode(errors="replace") for line in file)
+        check_size(path, header["sizes"])
+        data_file = header.get("data file") or header.get("datafile")
+        if data_file and not (path.parent / data_file).is_file():
+            raise InputError(f"{path} needs its data file beside it; copy both files.")
+        data = nrrd.read_data(header, file, str(path))
+    axes = _spatial_axes(header)[::-1]
+    others = [axis for axis in reversed(range(data.ndim)) if axis not in axes]
+    shape = tuple(data.shape[axis] for axis in axes)
+    check_size(path, shape)
+    shape = shape[1:] if len(shape) == 3 and shape[0] == 1 else shape
+    layers = data.transpose(others + axes).reshape(-1, *shape)
+    return layers, _geometry(header, axes, shape), header
+
+
+def _spatial_axes(header: dict[str, Any]) -> list[int]:
+    kinds = header.get("kinds", ["domain"] * header["dimension"])
+    axes = [axis for axis, kind in enumerate(kinds) if kind.lower() in _SPATIAL_KINDS]
+    if "space directions" in header:
+        axes = [axis for axis in axes if np.isfinite(header["space directions"][axis]).all()]
+    return axes[:3]
+
+
+def _geometry(header: dict[str, Any], axes: list[int], shape: tuple[int, ...]) -> Geometry:
+    units = header.get("space units") or header.get("units") or [""]
+    unit = next((MILLIMETRES[name] for name in units if name in MILLIMETRES), 1.0)
+    if "space directions" not in header:
+        lengths = np.abs(header.get("spacings", [math.nan] * header["dimension"]))[axes] * unit
+        return Geometry.from_lengths(shape, lengths[-len(shape) :])
+    steps = np.asarray(header["space directions"], dtype=float)[axes, :3] * unit
+    signs = _SIGNS_TO_LPS.get(header.get("space", "").lower().removesuffix("-time"))
+    if signs is None:
+        return Geometry.from_lengths(shape, np.linalg.norm(steps[-len(shape) :], axis=1))
+    origin = np.nan_to_num(header.get("space origin", np.zeros(3))[:3]) * unit * signs
+    if len(axes) == 2:
+        return Geometry.from_slices(shape, origin[None], *(steps * signs))
+    return Geometry.from_affine(shape, np.column_stack([*(steps * signs), origin]))
