@@ -7,8 +7,6 @@ from typing import Any
 
 from napari_transgunet.errors import InputError
 
-VOLUMES = "volumes, such as time points"
-
 _MOST_LISTED = 40
 
 
@@ -44,22 +42,20 @@ class ChoiceNeeded(InputError):
         return "\n  ".join([self.question, *lines])
 
 
-def pick_volume(
-    path: Path, volume: int | None, count: int, shape: tuple[int, ...], things: str = VOLUMES
-) -> int:
+def pick_volume(path: Path, volume: int | None, count: int, shape: tuple[int, ...]) -> int:
     """The index of the volume to read from a file that holds `count` of this shape."""
     choices = [
         Choice(f"{index + 1} of {count}", None, shape[::-1], {"volume": index})
         for index in range(count)
     ]
-    return pick_among(path, volume, choices, things)
+    return pick_among(path, volume, choices)
 
 
 def pick_among(
     path: Path,
     volume: int | None,
     choices: Sequence[Choice],
-    things: str = VOLUMES,
+    things: str = "volumes, such as time points",
 ) -> int:
     """`volume` if it is one of `choices`. It may be left out where there is only one."""
     count = len(choices)

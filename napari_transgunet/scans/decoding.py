@@ -78,7 +78,7 @@ def rescaled(stored: np.ndarray, slope: float, intercept: float) -> np.ndarray:
         for kind in (np.int16, np.int32):
             if all(abs(value) <= np.iinfo(kind).max for value in (*ends, slope, intercept)):
                 # A step that overflows wraps round and back, since the result fits.
-                values = stored.astype(kind)
+                values: np.ndarray = stored.astype(kind)
                 values *= int(slope)
                 values += int(intercept)
                 return values

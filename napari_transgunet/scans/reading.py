@@ -26,6 +26,8 @@ def read_scan(
     opens the series that it belongs to.
     """
     path = existing(path)
+    if path.name.upper() == "DICOMDIR" and path.is_file():
+        path = path.parent
     given = {"series": series, "volume": volume, "whole_series": whole_series or None}
     options = {name: value for name, value in given.items() if value is not None}
     try:

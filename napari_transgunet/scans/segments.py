@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from napari_transgunet.errors import InputError
-from napari_transgunet.scans.choices import Choice, ChoiceNeeded
+from napari_transgunet.scans.choices import Choice, ChoiceNeeded, pick_among
 from napari_transgunet.scans.geometry import Geometry
 from napari_transgunet.scans.labels import MOST_IDS, Label, Mask
+from napari_transgunet.scans.scan import Scan
 
 
 @dataclass(frozen=True)
@@ -51,16 +52,22 @@ class Segments:
         if len(masks) == 1:
             return masks[0]
         choices = [
-            choice_of(mask, {"segments": tuple(label.id for label in mask.labels)})
-            for mask in masks
+            _choice(mask, {"segments": tuple(label.id for label in mask.labels)}) for mask in masks
         ]
         raise ChoiceNeeded(
             f"{path} has segments that overlap, which one mask cannot hold; choose a group:",
             choices,
         )
 
+    def scan(self, path: Path, volume: int | None) -> Scan:
+        """The ids as voxel values. Each group of segments that do not overlap is a volume."""
+        masks = self.masks(path)
+        choices = [_choice(mask, {"volume": index}) for index, mask in enumerate(masks)]
+        mask = masks[pick_among(path, volume, choices, "groups of segments that overlap")]
+        return Scan(mask.array, self.geometry, files=(path,), notes=self.notes, labels=mask.labels)
 
-def choice_of(mask: Mask, options: dict[str, object]) -> Choice:
+
+def _choice(mask: Mask, options: dict[str, object]) -> Choice:
     names = ", ".join(label.name for label in mask.labels)
     return Choice(names, None, mask.array.shape[::-1], options)
 

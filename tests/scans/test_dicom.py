@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from pydicom import dcmwrite, uid
 from pydicom.encaps import encapsulate
+from pydicom.fileset import FileSet
 from scipy.spatial.transform import Rotation
 
 from napari_transgunet.errors import InputError
@@ -33,6 +34,16 @@ def test_a_nested_series_is_sorted_by_position_past_strays_and_copies(tmp_path):
     assert np.array_equal(scan.array, VOXELS - 1024)
     assert np.allclose(scan.geometry.affine, build.AXIAL)
     assert (scan.name, scan.modality, scan.window, scan.notes) == ("환자", "CT", (-160, 240), ())
+
+
+def test_a_cd_opens_from_its_directory_file(tmp_path):
+    cd = FileSet()
+    study = {"StudyDate": "20200101", "StudyTime": "1200", "StudyID": "1", "SeriesNumber": 1}
+    for number, dataset in enumerate(build.slices(VOXELS, **study)):
+        cd.add(build.save(tmp_path / str(number), dataset))
+    cd.write(tmp_path / "cd")
+    cd._stage["t"].cleanup()
+    assert np.array_equal(read_scan(tmp_path / "cd" / "DICOMDIR").array, VOXELS)
 
 
 def test_one_file_opens_alone_or_with_its_series(tmp_path):
@@ -110,13 +121,14 @@ def test_a_missing_slice_is_told_and_leaves_the_gap_unknown(tmp_path):
     assert "2 to 4 mm" in scan.notes[0]
 
 
-@pytest.mark.parametrize("keep", [0, 100, 140, 400, -7])
 @pytest.mark.parametrize("name", ["IM{}", "{}.dcm"])
-def test_a_corrupt_slice_is_named(keep, name, tmp_path):
+def test_a_corrupt_slice_is_named(name, tmp_path):
     victim = build.series(tmp_path, build.slices(VOXELS), name) / name.format(11)
-    victim.write_bytes(victim.read_bytes()[:keep])
-    with pytest.raises(InputError, match=f"{victim.name} is damaged"):
-        read_scan(tmp_path)
+    whole = victim.read_bytes()
+    for keep in range(0, len(whole), 11):
+        victim.write_bytes(whole[:keep])
+        with pytest.raises(InputError, match=f"{victim.name} is damaged"):
+            read_scan(tmp_path)
 
 
 def test_damage_in_another_folder_is_only_noted(tmp_path):
@@ -137,6 +149,15 @@ def test_compressed_signed_values_are_exact(syntax, tmp_path):
     else:
         dataset.compress(syntax)
     assert np.array_equal(read_scan(build.save(tmp_path / "a.dcm", dataset)).array, values)
+
+
+@pytest.mark.parametrize("syntax", [uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit])
+def test_jpeg_colour_is_converted_once(syntax, tmp_path):
+    colours = np.full((16, 16, 3), (200, 60, 30), np.uint8)
+    frame = imagecodecs.jpeg8_encode(colours, level=100)
+    dataset = build.image(colours, "YBR_FULL", PixelData=encapsulate([frame]))
+    dataset.file_meta.TransferSyntaxUID = syntax
+    assert np.allclose(read_scan(build.save(tmp_path / "a.dcm", dataset)).array, colours, atol=2)
 
 
 def test_video_compression_is_refused_by_name(tmp_path):

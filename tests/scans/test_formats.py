@@ -134,6 +134,13 @@ def test_big_endian_scaled_nifti_2_in_metres(tmp_path):
     assert set(windows_for(scan)) == {"soft tissue", "lung", "bone", "brain"}
 
 
+def test_analyze_has_a_spacing_and_no_orientation(tmp_path):
+    nib.save(nib.AnalyzeImage(VOXELS.T, np.diag([0.5, 0.75, 2, 1])), tmp_path / "a.img")
+    scan = read_scan(tmp_path / "a.img")
+    assert np.array_equal(scan.array, VOXELS)
+    assert (scan.geometry.is_placed, scan.geometry.spacing) == (False, (2, 0.75, 0.5))
+
+
 def test_mr_has_only_its_own_window(tmp_path):
     dataset = build.image(VOXELS[0], Modality="MR", WindowCenter=5, WindowWidth=10)
     assert windows_for(read_scan(build.save(tmp_path / "a.dcm", dataset))) == {OWN: (0, 10)}
@@ -218,11 +225,12 @@ def test_a_nifti_run_imports_no_other_format_library(tmp_path):
     build.nifti(tmp_path / "a.nii.gz", VOXELS)
     script = """
 import sys
+sys.modules["pydicom"] = None  # nibabel would import it, if it could.
 from napari_transgunet.scans import finding, labels, masks, reading, writing
 scan = reading.read_scan(finding.find_scans(".")[0])
 writing.write_mask(labels.Mask.of(scan.array), scan, "mask.nii.gz")
 masks.read_mask("mask.nii.gz", scan)
-print(sorted({"pydicom", "highdicom", "SimpleITK", "tifffile"} & sys.modules.keys()))
+print(sorted({"highdicom", "SimpleITK", "tifffile", "nrrd", "imagecodecs"} & sys.modules.keys()))
 """
     run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
     assert (run.stdout.strip(), run.stderr) == (b"[]", b"")

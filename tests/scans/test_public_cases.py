@@ -45,7 +45,8 @@ def check(scan, expected, lossy=False):
     assert list(grid[::-1]) == expected["size"]
     ends = [np.nanmin(values), np.nanmax(values)]
     assert ends == pytest.approx([expected["min"], expected["max"]], abs=tolerance)
-    spacing = (None, *scan.geometry.spacing)[:-4:-1]
+    is_affine = scan.geometry.is_placed and not scan.dicom_frames  # Measured along its columns.
+    spacing = (None, *(scan.geometry.proportions if is_affine else scan.geometry.spacing))[:-4:-1]
     assert spacing == pytest.approx(expected["spacing_mm"] or [None] * 3, abs=1e-4)
     assert scan.inverted == (expected.get("photometric") == "MONOCHROME1")
     values = values.reshape(*grid, -1)

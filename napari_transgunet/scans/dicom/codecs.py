@@ -1,4 +1,4 @@
-"""A pydicom plugin for the compressions that Pillow lacks: lossless and 12-bit JPEG, and HTJ2K."""
+"""A pydicom plugin for what Pillow decodes only in part: lossless and 12-bit JPEG, JPEG 2000."""
 
 from functools import cache
 
@@ -8,7 +8,7 @@ from pydicom.pixels import get_decoder
 from pydicom.pixels.decoders.base import Decoder, DecodeRunner
 
 _JPEG = (uid.JPEGExtended12Bit, uid.JPEGLossless, uid.JPEGLosslessSV1)
-_SYNTAXES = (*_JPEG, uid.HTJ2KLossless, uid.HTJ2KLosslessRPCL, uid.HTJ2K)
+_SYNTAXES = (*_JPEG, *uid.JPEG2000TransferSyntaxes)
 
 
 @cache

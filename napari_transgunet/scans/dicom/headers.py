@@ -23,16 +23,15 @@ def read_header(path: Path) -> Dataset:
             header.file_meta.TransferSyntaxUID = (
                 uid.ImplicitVRLittleEndian if implicit else explicit
             )
-        kind = sop_class(header)
-        may_lack_pixels = kind and "Image Storage" not in kind.name and "Rows" not in header
-        cut_short = len(header) == 0
-        if cut_short or not (_has_pixels(header) or may_lack_pixels or "Spectroscopy" in kind.name):
+        if not (_has_pixels(header) or _needs_no_pixels(header)):
             raise damaged(path)
     return header
 
 
 def sop_class(header: Dataset) -> uid.UID:
-    return uid.UID(header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID", ""))
+    return uid.UID(
+        header.get("SOPClassUID") or header.file_meta.get("MediaStorageSOPClassUID") or ""
+    )
 
 
 def holds_mask(header: Dataset) -> bool:
@@ -53,6 +52,17 @@ def stands_alone(header: Dataset) -> bool:
 
 def frame_count(header: Dataset) -> int:
     return int(header.get("NumberOfFrames") or 1)
+
+
+def _needs_no_pixels(header: Dataset) -> bool:
+    """Whether it is a report, plan, directory or spectrum, and not an image that was cut short."""
+    if "DirectoryRecordSequence" in header or "SpectroscopyData" in header:
+        return True
+    # The instance's identifier follows the class, which is therefore whole.
+    is_identified = "SOPInstanceUID" in header and sop_class(header)
+    return bool(is_identified) and not (
+        "Image Storage" in sop_class(header).name or "Rows" in header
+    )
 
 
 def _has_pixels(header: Dataset) -> bool:

@@ -10,7 +10,7 @@ from napari_transgunet.scans.dicom.choosing import pick_frames, pick_stack
 from napari_transgunet.scans.dicom.frames import Frame
 from napari_transgunet.scans.dicom.headers import holds_mask, read_header, stands_alone
 from napari_transgunet.scans.dicom.listing import dicom_files
-from napari_transgunet.scans.dicom.masks import read_as_scan
+from napari_transgunet.scans.dicom.masks import read_dicom_segments
 from napari_transgunet.scans.dicom.pixels import read_values
 from napari_transgunet.scans.dicom.stacks import stacks_in
 from napari_transgunet.scans.scan import Scan
@@ -20,7 +20,7 @@ def read_dicom(
     path: Path, series: int | str | None, volume: int | None, whole_series: bool
 ) -> Scan:
     if path.is_file() and holds_mask(read_header(path)):
-        return read_as_scan(path, volume)
+        return read_dicom_segments(path, None).scan(path, volume)
     stacks, faults = stacks_in(dicom_files(path) if path.is_dir() else [path])
     if not stacks:
         advice = "choose one scan file or the folder of a series"

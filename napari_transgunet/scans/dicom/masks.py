@@ -4,9 +4,9 @@ from itertools import islice
 from pathlib import Path
 
 from pydicom import Dataset, uid
+from pydicom.dataelem import RawDataElement
 
 from napari_transgunet.errors import InputError
-from napari_transgunet.scans.choices import pick_among
 from napari_transgunet.scans.decoding import damaged, decoding
 from napari_transgunet.scans.dicom.calibration import geometry_of
 from napari_transgunet.scans.dicom.choosing import pick_frames
@@ -18,7 +18,7 @@ from napari_transgunet.scans.dicom.stacks import Stack, stacks_in
 from napari_transgunet.scans.kinds import is_hidden
 from napari_transgunet.scans.placing import misfit
 from napari_transgunet.scans.scan import Scan
-from napari_transgunet.scans.segments import Segments, choice_of
+from napari_transgunet.scans.segments import Segments
 
 _REFERRING = (
     "ReferencedSeriesSequence",
@@ -42,23 +42,6 @@ def read_dicom_segments(path: Path, scan: Scan | None) -> Segments:
     if stack is None:
         raise InputError(f"{path} holds contours whose scan is not beside it; open the scan first.")
     return read_contours(path, header, geometry_of(pick_frames(path, stack, 0))[0])
-
-
-def read_as_scan(path: Path, volume: int | None) -> Scan:
-    """The label ids as voxel values. Each group of segments that do not overlap is a volume."""
-    masks = read_dicom_segments(path, None).masks(path)
-    choices = [choice_of(mask, {"volume": index}) for index, mask in enumerate(masks)]
-    mask = masks[pick_among(path, volume, choices, "groups of segments that overlap each other")]
-    assert mask.geometry is not None
-    modality = read_header(path).get("Modality")
-    return Scan(
-        mask.array,
-        mask.geometry,
-        modality=modality,
-        files=(path,),
-        notes=mask.notes,
-        labels=mask.labels,
-    )
 
 
 def find_source(path: Path) -> Path | None:
@@ -105,7 +88,7 @@ def _check_belongs(path: Path, header: Dataset, image: Dataset) -> None:
 def _check_whole(path: Path, header: Dataset) -> None:
     """The library reads a sequence that is cut short as a shorter one."""
     last = header.get_item(max(header.keys()), keep_deferred=True)
-    if last.is_raw and last.length != 0xFFFFFFFF:
+    if isinstance(last, RawDataElement) and last.length != 0xFFFFFFFF:
         deflated = header.file_meta.TransferSyntaxUID == uid.DeflatedExplicitVRLittleEndian
         if not deflated and last.value_tell + last.length > path.stat().st_size:
             raise damaged(path)

@@ -19,7 +19,8 @@ def read_contours(path: Path, header: Dataset, geometry: Geometry) -> Segments:
     if not geometry.is_placed:
         raise misfit(path, "the scan has no position in the patient")
     names = {int(item.ROINumber): item.get("ROIName") for item in header.StructureSetROISequence}
-    labels, notes, contours = [], [], {}
+    labels, notes = [], []
+    contours: dict[int, list[np.ndarray]] = {}
     for item in header.ROIContourSequence:
         number = int(item.ReferencedROINumber)
         colour = item.get("ROIDisplayColor")

@@ -12,6 +12,7 @@ from napari_transgunet.scans.dicom.frames import Frame
 from napari_transgunet.scans.dicom.sources import (
     encoding,
     identity_of,
+    item_of,
     new_instance,
     reference_to,
     source_frames,
@@ -37,7 +38,7 @@ def write(mask: Mask, scan: Scan, path: Path) -> None:
         )
         structures.copy_patient_and_study_information(identity_of(frames[0]))
         structures.update(
-            _item(
+            item_of(
                 OperatorsName="",
                 FrameOfReferenceUID=space,
                 PositionReferenceIndicator="",
@@ -52,29 +53,23 @@ def write(mask: Mask, scan: Scan, path: Path) -> None:
         structures.save_as(path)
 
 
-def _item(**attributes: object) -> Dataset:
-    item = Dataset()
-    item.update(attributes)
-    return item
-
-
 def _referenced_space(frames: list[Frame], space: str) -> Dataset:
     header = frames[0].header
-    series = _item(
+    series = item_of(
         SeriesInstanceUID=header.SeriesInstanceUID,
         ContourImageSequence=[reference_to(frame) for frame in frames],
     )
-    study = _item(
+    study = item_of(
         ReferencedSOPClassUID=_STUDY_CLASS,
         ReferencedSOPInstanceUID=header.StudyInstanceUID,
         RTReferencedSeriesSequence=[series],
     )
-    return _item(FrameOfReferenceUID=space, RTReferencedStudySequence=[study])
+    return item_of(FrameOfReferenceUID=space, RTReferencedStudySequence=[study])
 
 
 def _add_structures(structures: Dataset, mask: Mask, scan: Scan, frames: list[Frame]) -> None:
     structures.StructureSetROISequence = [
-        _item(
+        item_of(
             ROINumber=label.id,
             ReferencedFrameOfReferenceUID=structures.FrameOfReferenceUID,
             ROIName=label.one_line_name[:64],
@@ -83,7 +78,7 @@ def _add_structures(structures: Dataset, mask: Mask, scan: Scan, frames: list[Fr
         for label in mask.labels
     ]
     structures.ROIContourSequence = [
-        _item(
+        item_of(
             ReferencedROINumber=label.id,
             ROIDisplayColor=list(label.rgb),
             ContourSequence=list(_contours(mask.array, label.id, scan, frames)),
@@ -91,7 +86,7 @@ def _add_structures(structures: Dataset, mask: Mask, scan: Scan, frames: list[Fr
         for label in mask.labels
     ]
     structures.RTROIObservationsSequence = [
-        _item(
+        item_of(
             ObservationNumber=label.id,
             ReferencedROINumber=label.id,
             RTROIInterpretedType="",
@@ -106,7 +101,7 @@ def _contours(ids: np.ndarray, id: int, scan: Scan, frames: list[Frame]) -> Iter
         for outline in _outlines(plane == id):
             indices = np.column_stack([np.full(len(outline), index), outline])
             points = scan.to_lps(indices[:, -ids.ndim :])
-            yield _item(
+            yield item_of(
                 ContourImageSequence=[reference_to(frames[index])],
                 ContourGeometricType="CLOSED_PLANAR",
                 NumberOfContourPoints=len(points),

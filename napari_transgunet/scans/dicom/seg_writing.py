@@ -14,6 +14,7 @@ from napari_transgunet.scans.dicom.sources import (
     PRODUCT,
     encoding,
     identity_of,
+    item_of,
     new_instance,
     reference_to,
     source_frames,
@@ -72,8 +73,7 @@ def _stand_ins(frames: list[Frame], scan: Scan) -> list[Dataset]:
     orientations were rounded differently.
     """
     first = frames[0]
-    shared = Dataset()
-    shared.update(dict.fromkeys(_CHECKED, ""))
+    shared = item_of(**dict.fromkeys(_CHECKED, ""))
     shared.StudyInstanceUID = first.header.StudyInstanceUID
     shared.SeriesInstanceUID = first.header.SeriesInstanceUID
     shared.Rows, shared.Columns = first.shape

@@ -35,10 +35,18 @@ def source_frames(scan: Scan) -> list[Frame]:
             by_file[file] = frames_of(file, header)
     frames = [frame for file, i in scan.dicom_frames for frame in by_file[file][i : i + 1]]
     origins = scan.geometry.origins
-    moved = origins is not None and not np.array_equal([f.position for f in frames], origins)
+    positions = [frame.position for frame in frames if frame.position is not None]
+    moved = origins is not None and not np.array_equal(positions, origins)
     if moved or len(frames) != len(scan.dicom_frames):
         raise InputError(f"The files of {scan.name} have changed; choose another format.")
     return frames
+
+
+def item_of(**attributes: Any) -> Dataset:
+    item = Dataset()
+    for keyword, value in attributes.items():
+        setattr(item, keyword, value)
+    return item
 
 
 def reference_to(frame: Frame) -> Dataset:

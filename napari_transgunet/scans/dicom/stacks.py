@@ -60,7 +60,7 @@ def stacks_in(files: Iterable[Path]) -> tuple[list[Stack], list[InputError]]:
 
 
 def _group(file: Path, header: Dataset) -> tuple[object, ...]:
-    shared = ("SeriesInstanceUID", "FrameOfReferenceUID", "Rows", "Columns", "SamplesPerPixel")
+    shared = ("SeriesInstanceUID", "PatientID", "Rows", "Columns", "SamplesPerPixel")
     return (*(header.get(keyword) for keyword in shared), stands_alone(header) and file)
 
 

@@ -2,9 +2,10 @@
 
 import logging
 import math
+from io import BufferedIOBase
 from itertools import product
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import nibabel as nib
 import numpy as np
@@ -112,7 +113,7 @@ def _is_gzip(path: Path) -> bool:
         return file.read(2) == b"\x1f\x8b"
 
 
-def _open(path: Path) -> IO[bytes]:
+def _open(path: Path) -> BufferedIOBase:
     return igzip.open(path) if _is_gzip(path) else path.open("rb")
 
 
@@ -131,25 +132,39 @@ def _geometry(
     is_nifti = isinstance(header, nib.Nifti1Header)
     unit_code = int(header["xyzt_units"]) % 8 if is_nifti else 0
     unit = _MILLIMETRES.get(unit_code, 1.0)
-    forms = [
-        np.diag([unit, unit, unit, 1]) @ _RAS_TO_LPS @ get_form()[:, _IJK_TO_KJI]
-        for code, get_form in (
-            (("sform_code", header.get_sform), ("qform_code", header.get_qform)) if is_nifti else ()
-        )
-        if header[code] > 0
-    ]
+    forms = (
+        [(_RAS_TO_LPS @ form)[:3, _IJK_TO_KJI] * unit for form in _forms(header)]
+        if is_nifti
+        else []
+    )
     if not forms:
-        unstated = unit_code == 0 and (pixdim == 1).all()
-        spacing = [None if unstated or not step > 0 else float(step) * unit for step in pixdim]
+        lengths = pixdim[len(shape) - 1 :: -1].astype(float) * unit
         note = "The file has no patient orientation, so left and right are unknown."
-        return Geometry.unplaced(shape, tuple(spacing[: len(shape)][::-1])), (note,)
+        return Geometry.from_lengths(shape, lengths), (note,)
     corners = np.array(list(product(*[(0, n - 1) for n in (1, *shape)[-3:]], [1])))
     apart = np.linalg.norm(corners @ (forms[0] - forms[-1]).T, axis=1).max()
     note = (
         f"The header's qform and sform disagree by up to {apart:.1f} mm; the sform is used, "
         "and a NIfTI mask gets both."
     )
-    return Geometry.from_affine(shape, forms[0]), (note,) if apart > _DISAGREEMENT_MM else ()
+    _, row_step, column_step, origin = forms[0].T
+    if len(shape) == 2:  # The step to the next slice may then be 0.
+        geometry = Geometry.from_slices(shape, origin[None], row_step, column_step)
+    else:
+        geometry = Geometry.from_affine(shape, forms[0])
+    return geometry, (note,) if apart > _DISAGREEMENT_MM else ()
+
+
+def _forms(header: Any) -> list[np.ndarray]:
+    """The matrices that the header switches on, the sform first."""
+    forms = [header.get_sform()] if header["sform_code"] > 0 else []
+    if header["qform_code"] > 0:
+        try:
+            forms.append(header.get_qform())
+        except ValueError:  # An impossible quaternion matters only where there is no sform.
+            if not forms:
+                raise
+    return forms
 
 
 def _geometry_only(source: Any) -> Any:

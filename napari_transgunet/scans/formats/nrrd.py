@@ -8,8 +8,9 @@ import nrrd
 import numpy as np
 
 from napari_transgunet.errors import InputError
-from napari_transgunet.scans.choices import VOLUMES, pick_volume
+from napari_transgunet.scans.choices import pick_volume
 from napari_transgunet.scans.decoding import MILLIMETRES, check_size, without_alpha
+from napari_transgunet.scans.formats.slicer import segments_in
 from napari_transgunet.scans.geometry import Geometry
 from napari_transgunet.scans.scan import Scan
 
@@ -26,15 +27,14 @@ _SPATIAL_KINDS = ("domain", "space", "???", "none")
 
 def read(path: Path, volume: int | None) -> Scan:
     layers, geometry, header = read_layers(path)
+    if segments := segments_in(path, layers, geometry, header):
+        return segments.scan(path, volume)
     kinds = " ".join(header.get("kinds", ())).lower()
     looks_like_colour = "vector" in kinds and layers.dtype == np.uint8
     if len(layers) in (3, 4) and ("color" in kinds or looks_like_colour):
         layers = without_alpha(np.moveaxis(layers, 0, -1))[None]
-    things = "layers of segments that may overlap" if "Segment0_ID" in header else VOLUMES
-    array = layers[pick_volume(path, volume, len(layers), geometry.shape, things)]
-    data_file = header.get("data file") or header.get("datafile")
-    files = (path, path.parent / data_file) if data_file else (path,)
-    return Scan(array.copy() if len(layers) > 1 else array, geometry, files=files)
+    array = layers[pick_volume(path, volume, len(layers), geometry.shape)]
+    return Scan(array.copy() if len(layers) > 1 else array, geometry, files=_files(path, header))
 
 
 def read_layers(path: Path) -> tuple[np.ndarray, Geometry, dict[str, Any]]:
@@ -43,8 +43,7 @@ def read_layers(path: Path) -> tuple[np.ndarray, Geometry, dict[str, Any]]:
         # Given bytes, the library drops every letter outside ASCII from the names of segments.
         header = nrrd.read_header(line.decode(errors="replace") for line in file)
         check_size(path, header["sizes"])
-        data_file = header.get("data file") or header.get("datafile")
-        if data_file and not (path.parent / data_file).is_file():
+        if not all(file.is_file() for file in _files(path, header)):
             raise InputError(f"{path} needs its data file beside it; copy both files.")
         data = nrrd.read_data(header, file, str(path))
     axes = _spatial_axes(header)[::-1]
@@ -54,6 +53,11 @@ def read_layers(path: Path) -> tuple[np.ndarray, Geometry, dict[str, Any]]:
     shape = shape[1:] if len(shape) == 3 and shape[0] == 1 else shape
     layers = data.transpose(others + axes).reshape(-1, *shape)
     return layers, _geometry(header, axes, shape), header
+
+
+def _files(path: Path, header: dict[str, Any]) -> tuple[Path, ...]:
+    data_file = header.get("data file") or header.get("datafile")
+    return (path, path.parent / data_file) if data_file else (path,)
 
 
 def _spatial_axes(header: dict[str, Any]) -> list[int]:

@@ -13,6 +13,7 @@ from napari_transgunet.scans.geometry import Geometry
 from napari_transgunet.scans.labels import LABELS_KEY, Label, Mask, labels_from_json, labels_to_json
 from napari_transgunet.scans.scan import Scan
 
+_FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP", "GIF")
 _MOST_LABEL_COLOURS = 32
 
 
@@ -38,7 +39,8 @@ def own_labels(image: Image.Image) -> tuple[Label, ...] | None:
 def open_upright(path: Path) -> tuple[Image.Image, bool]:
     """The decoded picture, and whether its EXIF orientation turned or mirrored it."""
     try:
-        with Image.open(path, formats=("PNG", "JPEG", "BMP", "TIFF", "WEBP", "GIF")) as image:
+        # Given a path, Pillow maps a TIFF into memory and scrambles one that is turned.
+        with path.open("rb") as file, Image.open(file, formats=_FORMATS) as image:
             check_size(path, image.size)
             turned = image.getexif().get(ExifTags.Base.Orientation) in range(2, 9)
             image.load()

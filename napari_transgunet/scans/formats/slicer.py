@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from napari_transgunet.scans.formats.nrrd import read_layers
+from napari_transgunet.scans.geometry import Geometry
 from napari_transgunet.scans.labels import Label, Mask, hex_colour, ids_in
 from napari_transgunet.scans.scan import Scan
 from napari_transgunet.scans.segments import Segments, whole_ids
 
 
-def read_segments(path: Path) -> Segments | None:
+def segments_in(
+    path: Path, layers: np.ndarray, geometry: Geometry, header: dict[str, Any]
+) -> Segments | None:
     """None for an NRRD that describes no segments."""
-    layers, geometry, header = read_layers(path)
     found = (re.fullmatch(r"Segment(\d+)_(ID|Name)", key) for key in header)
     numbers = sorted({int(match[1]) for match in found if match})
     if not numbers:

@@ -60,9 +60,10 @@ def is_mask(path: str | Path) -> bool:
 
 def _segments(path: Path, scan: Scan | None) -> Segments | None:
     if kind_of(path) == "nrrd":
-        from napari_transgunet.scans.formats.slicer import read_segments
+        from napari_transgunet.scans.formats.nrrd import read_layers
+        from napari_transgunet.scans.formats.slicer import segments_in
 
-        return read_segments(path)
+        return segments_in(path, *read_layers(path))
     if is_mask(path):
         from napari_transgunet.scans.dicom.masks import read_dicom_segments
 
