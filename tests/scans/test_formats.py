@@ -74,6 +74,15 @@ def test_a_changed_byte_in_compressed_data_is_noticed(name, tmp_path):
         read_scan(path)
 
 
+@pytest.mark.parametrize("name", ["a.mha", "a.mhd", "a.nrrd"])
+def test_compressed_data_must_fill_the_size_that_is_claimed(name, tmp_path):
+    path = with_itk(tmp_path / name, compressed=True)
+    assert np.array_equal(read_scan(path).array, VOXELS)
+    path.write_bytes(path.read_bytes().replace(b"5 6 4", b"5 6 9"))
+    with pytest.raises(InputError, match="damaged"):
+        read_scan(path)
+
+
 def test_huge_claims_are_refused_before_reading(tmp_path):
     header = nib.Nifti1Header()
     header.set_data_shape((30000, 30000, 30000))

@@ -1,5 +1,6 @@
 """MetaImage: .mha, or .mhd with its data beside it."""
 
+import math
 import os
 import re
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from threading import Lock
 
 import numpy as np
 import SimpleITK as sitk
+from isal import isal_zlib
 
 from napari_transgunet.scans.choices import pick_volume
 from napari_transgunet.scans.decoding import check_size, damaged, without_alpha
@@ -17,11 +19,18 @@ from napari_transgunet.scans.geometry import Geometry
 from napari_transgunet.scans.scan import Scan
 
 _STDERR = Lock()
+_ZLIB_OR_GZIP = 47
+_HEADER = re.compile(rb"(?s).*?ElementDataFile\s*=\s*([^\r\n]*?)[ \t\r]*(?:\n|\Z)")
+_COMPRESSED = re.compile(rb"(?m)^CompressedData\s*=\s*[Tt1]")
 _PLACING = re.compile(rb"(?m)^(TransformMatrix|Orientation|Rotation|Offset|Position|Origin)\b")
 _COMPLAINT = re.compile(rb"not read completely|Uncompress failed|MetaImage:")
 
 
 def read(path: Path, volume: int | None) -> Scan:
+    with path.open("rb") as file:
+        header = _HEADER.match(file.read(1 << 20))
+    if header is None:
+        raise damaged(path)
     reader = sitk.ImageFileReader()
     reader.SetImageIO("MetaImageIO")
     reader.SetFileName(str(path))
@@ -29,6 +38,8 @@ def read(path: Path, volume: int | None) -> Scan:
         reader.ReadImageInformation()
         size, channels = reader.GetSize(), reader.GetNumberOfComponents()
         check_size(path, (channels, *size[::-1]))
+        item_size = sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
+        _check_inflates(path, header, math.prod(size) * channels * item_size)
         image = reader.Execute()
     shape = size[2::-1] if size[2:3] > (1,) else size[1::-1]
     data = sitk.GetArrayViewFromImage(image).reshape(-1, *shape, channels)
@@ -37,13 +48,26 @@ def read(path: Path, volume: int | None) -> Scan:
     else:
         volumes = [point[..., channel] for point in data for channel in range(channels)]
     array = volumes[pick_volume(path, volume, len(volumes), shape)].copy()
-    return Scan(array, _geometry(path, image, shape), files=(path,))
+    return Scan(array, _geometry(header[0], image, shape), files=(path,))
 
 
-def _geometry(path: Path, image: sitk.Image, shape: tuple[int, ...]) -> Geometry:
+def _check_inflates(path: Path, header: re.Match[bytes], claimed: int) -> None:
+    """Where compressed data end early, the library fills the rest from memory without a word."""
+    is_local = header[1].upper() == b"LOCAL"
+    data_file = path if is_local else path.parent / os.fsdecode(header[1])
+    if not (_COMPRESSED.search(header[0]) and data_file.is_file()):
+        return
+    inflater, inflated = isal_zlib.decompressobj(_ZLIB_OR_GZIP), 0
+    with data_file.open("rb") as file:
+        file.seek(header.end() if is_local else 0)
+        while not inflater.eof and (chunk := file.read(1 << 16)):
+            inflated += len(inflater.decompress(chunk))
+    if inflated != claimed:
+        raise damaged(path)
+
+
+def _geometry(header: bytes, image: sitk.Image, shape: tuple[int, ...]) -> Geometry:
     # The library fills in 1 mm and an axial orientation where the header says nothing.
-    with path.open("rb") as file:
-        header = file.read(1 << 16).partition(b"ElementDataFile")[0]
     if not re.search(rb"(?m)^Element(Spacing|Size)\b", header):
         return Geometry.unplaced(shape)
     spacing, ndim = np.array(image.GetSpacing()), image.GetDimension()
