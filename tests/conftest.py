@@ -1,7 +1,11 @@
+import os
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from napari_transgunet import load_model
+from napari_transgunet.cli.app import main
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -9,8 +13,9 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def private_user_folders(tmp_path_factory):
-    """Tests neither read nor leave anything in the user's cache and data folders."""
+    """Tests leave the user's cache and data folders alone, but for downloaded encoders."""
     with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HF_HOME", os.getenv("HF_HOME", str(Path.home() / ".cache/huggingface")))
         for name in ("XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"):
             patch.setenv(name, str(tmp_path_factory.mktemp(name.lower())))
         yield
@@ -22,3 +27,20 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs ../shared")
     return folder
+
+
+@pytest.fixture(scope="session")
+def abdomen():
+    return load_model("abdomen", "cpu")
+
+
+@pytest.fixture
+def transgunet(capsys):
+    """Runs the command in this process, and returns its exit status, output and error output."""
+
+    def run(*words):
+        with pytest.raises(SystemExit) as stop:
+            main([str(word) for word in words])
+        return stop.value.code or 0, *capsys.readouterr()
+
+    return run

@@ -6,7 +6,9 @@ from collections.abc import Callable, Sequence
 import typer
 
 from napari_transgunet.cli.console import report
+from napari_transgunet.cli.download import download
 from napari_transgunet.cli.evaluate import evaluate
+from napari_transgunet.cli.export import export
 from napari_transgunet.cli.info import info
 from napari_transgunet.cli.models import models
 from napari_transgunet.cli.segment import segment
@@ -14,7 +16,16 @@ from napari_transgunet.cli.train import train
 from napari_transgunet.cli.view import view
 from napari_transgunet.errors import InputError
 
-_COMMANDS: tuple[Callable[..., None], ...] = (view, models, info, segment, evaluate, train)
+_COMMANDS: tuple[Callable[..., None], ...] = (
+    view,
+    models,
+    download,
+    info,
+    segment,
+    evaluate,
+    train,
+    export,
+)
 
 app = typer.Typer(
     help="Segment medical images with TransGUNet and ATFF. With no command, open napari.",

@@ -1,14 +1,21 @@
 """Segmenting files into a folder, where one bad file does not stop the others."""
 
+import shutil
 from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from napari_transgunet.errors import InputError
-from napari_transgunet.files import check_writable
+from napari_transgunet.files import atomic_write, check_writable
 from napari_transgunet.models.model import Model
 from napari_transgunet.scans.finding import find_scans, output_names
+from napari_transgunet.scans.masks import is_mask, read_mask
 from napari_transgunet.scans.reading import read_scan
+from napari_transgunet.scans.scan import Scan
 from napari_transgunet.scans.writing import (
     FORMATS,
     check_format,
@@ -46,7 +53,6 @@ class Batch:
             except InputError as error:
                 self.problems.append(error)
         self.jobs = list(map(Job, paths.values(), output_names(paths)))
-        self._inputs = set(map(_identity, paths))
         if self.jobs:
             check_writable(out)
 
@@ -55,21 +61,36 @@ class Batch:
     ) -> tuple[Path, tuple[str, ...]]:
         """The mask's path, and what the user should know about it."""
         scan = read_scan(job.path, **self._read_options)
+        if scan.labels is not None:
+            raise InputError(f"{job.path} is a mask; give the scan that it belongs to.")
         format = self._format or default_format(scan)
         check_format(scan, format)
         path = mask_path(self._out, job.name, format)
-        if path.exists() and _identity(path) in self._inputs:
-            raise InputError(f"{path} is one of the scans; choose another folder for the masks.")
+        if path.exists() and not _is_marked_as_mask(path):
+            raise InputError(f"{path} exists and is not an earlier result; choose another folder.")
         result = model.segment(scan, progress)
+        kept = _keep_if_different(path, scan, result.labels)
         write_mask(result.mask, scan, path, format)
         if self._explain:
             from napari_transgunet.models.figure import save_explanation
 
             save_explanation(result, self._out / "explain", job.name)
-        return path, (*scan.notes, *result.warnings)
+        return path, (*scan.notes, *result.warnings, *kept)
 
 
-def _identity(path: Path) -> tuple[int, int]:
-    """The same for a file under any link or letter case."""
-    status = path.stat()
-    return status.st_dev, status.st_ino
+def _is_marked_as_mask(path: Path) -> bool:
+    with suppress(InputError):
+        return is_mask(path) or read_scan(path).labels is not None
+    return False
+
+
+def _keep_if_different(path: Path, scan: Scan, labels: np.ndarray) -> tuple[str, ...]:
+    """An earlier mask may have been corrected since, so it is copied aside before it is replaced."""
+    with suppress(InputError):
+        if not path.exists() or np.array_equal(read_mask(path, scan).array, labels):
+            return ()
+    places = (path.parent / ".replaced" / str(number) / path.name for number in count(1))
+    place = next(place for place in places if not place.exists())
+    with atomic_write(place) as draft:
+        shutil.copy2(path, draft)
+    return (f"The earlier mask was different, and is kept as {place}.",)

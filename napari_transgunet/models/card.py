@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, BaseModel, Field
 
 from napari_transgunet.models.clean_up import CleanUp
+from napari_transgunet.models.hub import HubEncoder
 from napari_transgunet.models.preprocessing import Preprocessing
 from napari_transgunet.networks import NetworkConfig
 from napari_transgunet.scans.labels import Label
@@ -67,5 +68,6 @@ class Card(Design, frozen=True):
     labels: Labels = Field(min_length=1)
     weights_sha256: str = Field("", pattern="^([0-9a-f]{64})?$")
     """Empty until the model is saved."""
+    hub_encoder: HubEncoder | None = None
     training: Training | None = None
     scores: tuple[Score, ...] = ()

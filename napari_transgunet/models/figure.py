@@ -14,6 +14,7 @@ from napari_transgunet.files import atomic_write
 from napari_transgunet.models.explanation import Patch
 from napari_transgunet.models.maps import LINKS, MAPS
 from napari_transgunet.models.segmentation import Segmentation
+from napari_transgunet.scans.blanking import Blank, hidden_voxels
 from napari_transgunet.scans.labels import Label
 from napari_transgunet.scans.orientation import radiological_view
 from napari_transgunet.scans.windows import windows_for
@@ -26,12 +27,13 @@ _OPPOSITE = dict(zip("IPL", "SAR", strict=True))
 class _Plane:
     """One of the model's slices, turned as the viewer shows it."""
 
-    def __init__(self, result: Segmentation, slice: int | None) -> None:
+    def __init__(self, result: Segmentation, slice: int | None, blanks: Sequence[Blank]) -> None:
         self.result, self.axis = result, result.axis
         self.slice = _fullest_slice(result) if slice is None else slice
         self.view = radiological_view(result.scan.geometry)
         self.shown = [place for place, axis in enumerate(self.view.axes) if axis != self.axis]
         self.labels = self.turn(self.take(result.labels))
+        self.hidden = self.turn(self.take(hidden_voxels(result.scan, blanks)))
         down, across = (result.scan.geometry.proportions[self.view.axes[p]] for p in self.shown)
         self.aspect = down / across
 
@@ -49,9 +51,9 @@ class _Plane:
         return self.view.from_scan(indices)[..., self.shown[::-1]]
 
 
-def save_overlay(result: Segmentation, path: Path) -> None:
+def save_overlay(result: Segmentation, path: Path, blanks: Sequence[Blank] = ()) -> None:
     """The mask on the slice that holds most of it."""
-    plane = _Plane(result, None)
+    plane = _Plane(result, None, blanks)
     figure, (axes,) = _panels(plane, ["Mask"], None, inches=2 * _PANEL_INCHES)
     _draw_mask(axes, plane)
     _save(figure, path)
@@ -65,21 +67,23 @@ def save_figure(
     map_name: str | None = None,
     links: int = 5,
     window: tuple[float, float] | None = None,
+    blanks: Sequence[Blank] = (),
 ) -> None:
     """Image, the model's mask, a map and patch links, with no name of the scan or its file.
 
     `slice` counts along `result.axis` and `pins` are array indices on it. By default they are the
-    slice that holds most of the mask, and a point deep inside each structure.
+    slice that holds most of the mask, and a point deep inside each structure. The `blanks`, and
+    what lies outside a DICOM ultrasound region, are black.
     """
     if path.suffix.lower() not in SUFFIXES:
         raise InputError(f"Cannot save a figure as {path.name}; use {', '.join(SUFFIXES)}.")
-    plane = _Plane(result, slice)
+    plane = _Plane(result, slice, blanks)
     explanation = result.explain(plane.slice)
     name = map_name or result.maps[0]
     linking = [LINKS[result.links].title] if result.links else []
     figure, axes = _panels(plane, ["Image", "Mask", MAPS[name].title, *linking], window)
     _draw_mask(axes[1], plane)
-    values = plane.turn(explanation.map(name))
+    values = np.where(plane.hidden, 0, plane.turn(explanation.map(name)))
     heat = axes[2].imshow(np.ma.masked_equal(values, 0), "viridis", aspect=plane.aspect, alpha=0.65)
     bar = figure.colorbar(heat, cax=axes[2].inset_axes((0.1, -0.09, 0.8, 0.045)), location="bottom")
     bar.ax.tick_params(labelsize=8)
@@ -136,6 +140,7 @@ def _panels(
             iter(windows_for(scan).values()), np.percentile(pixels, [0.5, 99.5])
         )
     pixels = ((pixels - low) / (high - low or 1)).clip(0, 1)
+    pixels[plane.hidden] = scan.inverted and not scan.is_rgb
     tall = np.clip(plane.aspect * pixels.shape[0] / pixels.shape[1], 0.3, 2)
     figure = Figure((inches * len(titles), inches * tall + 0.8), dpi=200, layout="constrained")
     panels = list(figure.subplots(1, len(titles), squeeze=False)[0])

@@ -1,5 +1,7 @@
 """Whether a scan is of the kind that a model learned from."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from napari_transgunet.models.card import Card
@@ -33,6 +35,21 @@ def mismatches(scan: Scan, card: Card, view: View) -> tuple[str, ...]:
                 "open the whole series or check the mask closely."
             )
     return tuple(found)
+
+
+def best_fit(scan: Scan, cards: Mapping[str, Card]) -> str:
+    """The key of the model that suits the scan's modality, then its colour, then its kind."""
+    colourful, is_body = _is_colourful(scan), scan.is_volume or scan.geometry.is_placed
+
+    def fit(key: str) -> tuple[bool, ...]:
+        settings = cards[key].preprocessing
+        return (
+            scan.modality in cards[key].modalities,
+            settings.colour == colourful,
+            (settings.plane == "axial") == is_body,
+        )
+
+    return max(cards, key=fit)
 
 
 def _is_colourful(scan: Scan) -> bool:

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
@@ -45,16 +46,23 @@ def read_weights(folder: Path, card: Card) -> bytes:
     return weights
 
 
-def read_network(folder: Path, card: Card) -> "Network":
+def read_network(folder: Path, card: Card, announce: Callable[[str], None] = print) -> "Network":
     """The PyTorch network, in float32 and ready to evaluate."""
     from safetensors import SafetensorError
-    from safetensors.torch import load
+    from safetensors.torch import load, load_file
+
+    from napari_transgunet.networks.adapters import merged
 
     weights = read_weights(folder, card)
     network = build_network(card.network, len(card.labels))
     try:
-        network.load_state_dict(load(weights))
-    except (RuntimeError, SafetensorError) as error:
+        base = {}
+        if card.hub_encoder:
+            encoder: Any = network.encoder
+            encoder.load_pretrained(load_file(card.hub_encoder.verified(announce)))
+            base = encoder.state_dict(prefix="encoder.")
+        network.load_state_dict(merged(base, load(weights)))
+    except (RuntimeError, SafetensorError, KeyError, AttributeError) as error:
         raise _damaged(folder, f"{WEIGHTS} does not fit the network in {CARD}") from error
     return network.eval()
 
@@ -66,9 +74,11 @@ def save_model(folder: Path, card: Card, network: "Network") -> Card:
     """
     from safetensors.torch import save
 
+    from napari_transgunet.networks.adapters import learned_state
+
     tensors = {
         name: (value.half() if value.ndim > 1 and value.is_floating_point() else value).contiguous()
-        for name, value in network.state_dict().items()
+        for name, value in learned_state(network).items()
     }
     weights = save(tensors)
     card = card.model_copy(update={"weights_sha256": hashlib.sha256(weights).hexdigest()})

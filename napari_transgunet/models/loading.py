@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from napari_transgunet.errors import InputError
+from napari_transgunet.models import hub
 from napari_transgunet.models.card import Card
 from napari_transgunet.models.folder import CARD, read_card, read_network, read_weights
 from napari_transgunet.models.model import Model
@@ -32,6 +33,12 @@ def model_folder(name_or_folder: str | Path) -> Path:
     return Path(name_or_folder)
 
 
+def needs_download(name_or_folder: str | Path) -> bool:
+    """Whether loading this model would fetch its encoder first."""
+    encoder = read_card(model_folder(name_or_folder)).hub_encoder
+    return bool(encoder and not hub.cached(encoder.repository))
+
+
 def load_model(
     name_or_folder: str | Path, device: str = "auto", announce: Callable[[str], None] = print
 ) -> Model:
@@ -39,7 +46,7 @@ def load_model(
     folder = model_folder(name_or_folder)
     card = read_card(folder)
     read_weights(folder, card)
-    identity = card.model_dump_json(include={"network", "labels", "weights_sha256"})
+    identity = card.model_dump_json(include={"network", "labels", "weights_sha256", "hub_encoder"})
     key = hashlib.sha256(identity.encode()).hexdigest()
-    build = partial(read_network, folder, card)
+    build = partial(read_network, folder, card, announce)
     return Model(card, open_engine(build, card.preprocessing.size, key, device))

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.files import atomic_write
+from napari_transgunet.networks.adapters import learned_state
 from napari_transgunet.trainer.recipe import Recipe
 
 CHECKPOINT = "checkpoint.pt"
@@ -30,7 +31,7 @@ class Standing:
         self.dice = dice
         if self.best_dice is None or dice >= self.best_dice:
             self.best_dice = dice
-            self.best_weights = {k: v.cpu().clone() for k, v in network.state_dict().items()}
+            self.best_weights = {k: v.cpu().clone() for k, v in learned_state(network).items()}
 
 
 class Checkpoint:
@@ -46,7 +47,7 @@ class Checkpoint:
         state = {
             "recipe": self._recipe,
             "standing": vars(standing),
-            "network": self._network.state_dict(),
+            "network": learned_state(self._network),
             "optimiser": self._optimiser.state_dict(),
         }
         with atomic_write(self.path) as draft, draft.open("wb") as file:
@@ -62,6 +63,6 @@ class Checkpoint:
             raise InputError(f"{self.path} is damaged; delete it to start again.") from error
         if state["recipe"] != self._recipe:
             raise InputError(f"{self.path.parent} holds a run of another recipe; use a new folder.")
-        self._network.load_state_dict(state["network"])
+        self._network.load_state_dict(state["network"], strict=False)
         self._optimiser.load_state_dict(state["optimiser"])
         return Standing(**state["standing"])

@@ -98,7 +98,7 @@ def fit(
                 saved = now.seconds
             progress(now)
     if now.best_weights:
-        network.load_state_dict(now.best_weights)
+        network.load_state_dict(now.best_weights, strict=False)
     return now
 
 
@@ -121,7 +121,7 @@ def _share_spent(schedule: Schedule, now: Standing, epoch_size: int) -> float:
 
 
 def _make_optimiser(network: Network, schedule: Schedule) -> torch.optim.Optimizer:
-    named = list(network.named_parameters())
+    named = [(name, p) for name, p in network.named_parameters() if p.requires_grad]
     groups = [
         {"params": [p for name, p in named if name.startswith("encoder.") == own], "factor": factor}
         for own, factor in ((True, schedule.encoder_rate), (False, 1.0))

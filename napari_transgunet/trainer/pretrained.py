@@ -1,64 +1,57 @@
 """Giving an encoder its ImageNet weights before training."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from pickle import UnpicklingError
 
-import timm
 import torch
 from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from napari_transgunet.errors import InputError
+from napari_transgunet.models import hub
+from napari_transgunet.networks.adapters import add_adapters
 from napari_transgunet.networks.base import Network
 from napari_transgunet.networks.encoders.p2t import P2T
 from napari_transgunet.networks.encoders.timm_encoder import TimmEncoder
+from napari_transgunet.trainer.recipe import Recipe
 
 
-def load_encoder_weights(network: Network, source: str, announce: Callable[[str], None]) -> None:
-    """`source` is a recipe's `encoder_weights`."""
-    encoder = getattr(network, "encoder", None)
+def prepare_encoder(
+    network: Network, recipe: Recipe, announce: Callable[[str], None]
+) -> hub.HubEncoder | None:
+    """Load the recipe's `encoder_weights`. With adapters, returns what they are added to."""
+    encoder, source = network.encoder, recipe.encoder_weights
     if source == "random":
-        return
-    if isinstance(encoder, TimmEncoder):
-        path = _fetch(encoder.name, announce) if source == "imagenet" else Path(source)
-    elif isinstance(encoder, P2T) and source != "imagenet":
-        path = Path(source)
-    elif isinstance(encoder, P2T):
+        if isinstance(encoder, P2T):
+            announce("P2T starts from random weights; the paper's from --encoder-weights FILE.")
+        return None
+    if isinstance(encoder, P2T) and source != "imagenet":
+        _load_file(encoder, Path(source))
+        return None
+    if not (isinstance(encoder, TimmEncoder) and encoder.repository and source == "imagenet"):
         raise InputError(
-            "P2T's ImageNet weights cannot be downloaded; get its authors' file and pass "
-            "--encoder-weights FILE, or --encoder-weights random."
+            f"This encoder cannot start from {source}; --encoder-weights takes random, "
+            "imagenet for a timm encoder, or its authors' file for P2T."
         )
-    else:
-        raise InputError("This network has no pretrained weights; use --encoder-weights random.")
+    path = hub.fetch(encoder.repository, announce)
+    encoder.load_pretrained(load_file(path))
+    if not recipe.adapters:
+        return None
+    add_adapters(encoder, recipe.adapters.layers, recipe.adapters.rank)
+    return hub.HubEncoder(repository=encoder.repository, sha256=hub.checksum(path))
+
+
+def _load_file(encoder: P2T, path: Path) -> None:
     try:
         if path.suffix.lower() == ".safetensors":
             weights = load_file(path)
         else:
             weights = torch.load(path, map_location="cpu", weights_only=True)
-        encoder.load_pretrained(weights.get("model", weights))
+        encoder.load_pretrained(weights.get("model", weights))  # type: ignore[arg-type]
     except OSError as error:
         raise InputError(f"Cannot read the encoder weights {path}; check the path.") from error
     except (RuntimeError, UnpicklingError, SafetensorError, EOFError, AttributeError) as error:
         raise InputError(
             f"{path} is not a file of plain tensors that fit this encoder; check its size."
         ) from error
-
-
-def _fetch(name: str, announce: Callable[[str], None]) -> Path:
-    """From the Hub client's cache, without contacting the Hub if it is there."""
-    from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
-
-    repository = getattr(timm.get_pretrained_cfg(name), "hf_hub_id", None)
-    if not repository:
-        raise InputError(f"timm has no ImageNet weights for {name}; choose another encoder.")
-    if isinstance(cached := try_to_load_from_cache(repository, "model.safetensors"), str):
-        return Path(cached)
-    announce(f"Downloading {repository} from the Hugging Face Hub, once.")
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    constants.HF_HUB_DISABLE_TELEMETRY = True
-    try:
-        return Path(hf_hub_download(repository, "model.safetensors"))
-    except Exception as error:  # the client's errors share no other base
-        raise InputError(f"Cannot download {repository}; check the connection.") from error

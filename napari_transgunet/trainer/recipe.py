@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
+from re import Pattern
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationError, model_validator
@@ -61,10 +62,23 @@ class Loss(BaseModel, frozen=True, extra="forbid"):
     """All outputs but the result are compared with a mask this much coarser, to save time."""
 
 
+class Adapters(BaseModel, frozen=True, extra="forbid"):
+    """Keep the Hub's encoder frozen and store only a small difference from it."""
+
+    layers: Pattern[str]
+    """A regular expression on the names of the encoder's modules that may change."""
+    rank: PositiveInt = 16
+
+
 class Recipe(BaseModel, frozen=True, extra="forbid"):
     model: Design
     encoder_weights: str = "random"
     """random, imagenet (timm's, from the Hugging Face Hub), or a file of P2T weights."""
+    adapters: Adapters | None = None
+    """Used only with imagenet weights."""
+    teacher: str | None = None
+    """A model of the same network and labels. Training starts from its weights, and it marks the
+    labels that a source lacks."""
     train: tuple[Source, ...] = ()
     """By default `train/` under the data folder if it exists, else the data folder itself."""
     validation: tuple[Source, ...] = ()
@@ -72,6 +86,12 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     augmentation: Augmentation = Augmentation()
     loss: Loss = Loss()
     schedule: Schedule
+
+    @model_validator(mode="after")
+    def _check_start(self) -> Self:
+        if self.teacher and self.adapters:
+            raise ValueError("adapters start from the Hub's encoder, so they cannot have a teacher")
+        return self
 
 
 def read_recipe(path: Path, settings: Sequence[str] = ()) -> Recipe:

@@ -15,9 +15,10 @@ from napari_transgunet.runtimes.devices import choose_device
 from napari_transgunet.trainer.checkpoint import CHECKPOINT, Standing
 from napari_transgunet.trainer.examples import find_labels, read_examples, splits
 from napari_transgunet.trainer.loop import fit, make_accelerator
-from napari_transgunet.trainer.pretrained import load_encoder_weights
+from napari_transgunet.trainer.pretrained import prepare_encoder
 from napari_transgunet.trainer.recipe import Recipe
 from napari_transgunet.trainer.samples import cut_samples
+from napari_transgunet.trainer.teaching import adopt_teacher, completed
 from napari_transgunet.trainer.validation import mean_dice
 
 
@@ -46,10 +47,14 @@ def train(
     torch.manual_seed(recipe.schedule.seed)
     network = build_network(card.network, len(labels))
     with accelerator.local_main_process_first():
-        load_encoder_weights(network, recipe.encoder_weights, announce)
+        hub_encoder = prepare_encoder(network, recipe, announce)
     ids = [label.id for label in labels]
-    samples = cut_samples(read_examples(learned, data, ids), card.preprocessing)
-    examples = list(read_examples(held_out, data, ids))
+    lessons = read_examples(learned, data, ids)
+    if recipe.teacher:
+        teacher = adopt_teacher(recipe.teacher, card, network)
+        lessons = (completed(example, teacher) for example in lessons)
+    samples = cut_samples(lessons, card.preprocessing)
+    examples = [list(read_examples([source], data, ids)) for source in held_out]
     if accelerator.is_main_process and not (out / CHECKPOINT).exists():
         with atomic_write(out / "recipe.json") as draft:
             draft.write_text(recipe.model_dump_json(indent=2), encoding="utf-8")
@@ -77,13 +82,15 @@ def train(
         minutes=round(end.seconds / 60, 1),
         hardware=hardware,
     )
-    method = "mean over cases and labels, on the cases that chose the weights"
+    method = "on the cases that chose the weights, with each source weighing the same"
     scores = (
         ()
         if end.best_dice is None
         else (Score(data="validation", dice=round(end.best_dice, 4), method=method),)
     )
-    card = card.model_copy(update={"training": record, "scores": scores})
+    card = card.model_copy(
+        update={"training": record, "scores": scores, "hub_encoder": hub_encoder}
+    )
     if accelerator.is_main_process:
         card = save_model(out, card, network.cpu())
         (out / CHECKPOINT).unlink()

@@ -1,5 +1,6 @@
 """Any timm backbone as an encoder."""
 
+import logging
 from functools import partial
 from typing import Any
 
@@ -17,14 +18,15 @@ class TimmEncoder(nn.Module):
 
     def __init__(self, name: str) -> None:
         super().__init__()
-        if not timm.is_model(name):
+        if not timm.is_model(name) or ("." in name and name not in timm.list_pretrained()):
             raise InputError(f"There is no encoder {name!r}; use p2t_small or a timm name.")
         options: dict[str, Any] = {}
         if name.startswith(("vit_", "deit")):
             options = {"dynamic_img_size": True, "dynamic_img_pad": True, "out_indices": 4}
         elif name.startswith("swin"):
             options = {"strict_img_size": False}
-        self.name = name
+        self.repository: str | None = getattr(timm.get_pretrained_cfg(name), "hf_hub_id", None)
+        """Where the Hugging Face Hub keeps its ImageNet weights."""
         self._create = partial(timm.create_model, name, features_only=True, **options)
         self.backbone = self._create()
         info = self.backbone.feature_info
@@ -58,6 +60,7 @@ class TimmEncoder(nn.Module):
 
     def load_pretrained(self, weights: dict[str, Tensor]) -> None:
         """Take the weights of timm's classifier of this name."""
+        logging.getLogger("timm.models._builder").setLevel(logging.ERROR)  # lists the unused head
         self.backbone = self._create(
             pretrained=True, pretrained_cfg_overlay={"state_dict": weights}
         )

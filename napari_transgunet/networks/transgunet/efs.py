@@ -1,6 +1,5 @@
 """Spatial attention with entropy-driven feature selection (equations 4 and 5)."""
 
-import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -23,7 +22,8 @@ class EFSAttention(nn.Module):
         entropy = channel_entropy(maps)
         kept = entropy.topk(self.mix.in_features, largest=False).indices
         # Moving each weight to its channel equals gathering the channels, without the copy.
-        weights = torch.zeros_like(entropy).scatter(1, kept, self.mix.weight.expand_as(kept))
+        weights = self.mix.weight.new_zeros(entropy.shape)
+        weights = weights.scatter(1, kept, self.mix.weight.expand_as(kept))
         mixed = (to_tokens(maps) * weights[:, None, None].to(maps.dtype)).sum(-1)
         attention = (mixed + self.mix.bias).sigmoid()[:, None].to(maps.dtype)
         seen = {"attention": attention, "channels": maps, "entropy": entropy, "kept": kept}

@@ -1,0 +1,45 @@
+"""Low-rank adapters (Hu et al. 2022), which let a large encoder learn while it stays frozen."""
+
+import re
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+
+def add_adapters(encoder: nn.Module, layers: re.Pattern[str], rank: int) -> None:
+    """Freeze the encoder. In modules whose names match `layers`, linear layers get an adapter, and
+    norms and biases go on learning."""
+    encoder.requires_grad_(False)
+    for name, module in encoder.named_modules():
+        if not layers.search(name):
+            continue
+        for parameter in module.parameters(recurse=False):
+            parameter.requires_grad_(parameter.ndim == 1)
+        if isinstance(module, nn.Linear):
+            outputs, inputs = module.weight.shape
+            module.adapter_down = nn.Parameter(torch.randn(rank, inputs) / inputs**0.5)
+            module.adapter_up = nn.Parameter(torch.zeros(outputs, rank))
+            module.register_forward_hook(_adapted)
+
+
+def _adapted(module: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:
+    down, up = module.get_parameter("adapter_down"), module.get_parameter("adapter_up")
+    return output + F.linear(F.linear(inputs[0], down), up)
+
+
+def learned_state(network: nn.Module) -> dict[str, Tensor]:
+    """The state without what is frozen."""
+    frozen = {name for name, value in network.named_parameters() if not value.requires_grad}
+    return {name: value for name, value in network.state_dict().items() if name not in frozen}
+
+
+def merged(base: dict[str, Tensor], learned: dict[str, Tensor]) -> dict[str, Tensor]:
+    """The state of a plain network that computes the same as the adapted one."""
+    state = base | learned
+    for name in learned:
+        if name.endswith(".adapter_up"):
+            layer = name.removesuffix("adapter_up")
+            change = state.pop(name).float() @ state.pop(f"{layer}adapter_down").float()
+            state[f"{layer}weight"] = state[f"{layer}weight"] + change
+    return state

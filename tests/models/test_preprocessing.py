@@ -1,0 +1,65 @@
+import numpy as np
+import pytest
+
+from napari_transgunet.models.clean_up import CleanUp
+from napari_transgunet.models.preprocessing import Preprocessing, Slicer
+from napari_transgunet.scans.geometry import Geometry
+from napari_transgunet.scans.scan import Scan
+
+BODY = Preprocessing(
+    size=(32, 48), crop="body", intensity="percentiles", hounsfield_window=(-60, 240), colour=False
+)
+
+
+def frame(array, **fields):
+    return Slicer(Scan(array, Geometry.unplaced(array.shape[:2]), **fields), BODY).frame(0)
+
+
+def ct():
+    array = np.full((100, 120), -1000, np.int16)
+    array[20:80, 20:100] = -100
+    array[30:70, 30:90] = np.random.default_rng(0).integers(0, 300, (40, 60))
+    array[95, 10:110] = 300  # the couch
+    return array
+
+
+def test_ct_gives_one_frame_whether_or_not_it_was_clipped():
+    assert np.array_equal(frame(ct()).pixels, frame(ct().clip(-125, 275)).pixels)
+
+
+def test_the_crop_holds_the_body_without_the_couch():
+    rows, columns = frame(ct()).box
+    assert 20 < rows.start < 30 < 70 < rows.stop < 80
+    assert 20 < columns.start < 30 < 90 < columns.stop < 100
+
+
+def test_mri_does_not_depend_on_its_scale_or_on_ringing_below_zero():
+    mri = ct().clip(0) * 5.0
+    mri[0, :50] = -70
+    np.testing.assert_allclose(frame(mri).pixels, frame(mri / 1000).pixels, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "array",
+    [np.zeros((1, 1)), np.full((9, 9), 7.7), np.full((9, 9), np.nan), np.ones((4, 4, 3), np.uint8)],
+)
+def test_degenerate_pictures_give_a_black_frame(array):
+    assert np.abs(frame(array).pixels).max() < 1e-4
+
+
+def test_a_patient_keeps_one_spleen_and_every_lesion():
+    stack = np.zeros((7, 20, 20), np.uint8)
+    stack[1:5, 2:8, 2:8], stack[1:3, 12:16, 2:6], stack[1:3, 2:6, 12:16] = 1, 2, 2
+    expected = stack.copy()
+    stack[2:4, 12:18, 12:18] = 1
+    CleanUp(single_piece=(1,)).apply(stack)
+    assert np.array_equal(stack, expected)
+
+
+def test_lobes_that_may_join_beyond_the_slice_stay():
+    stack = np.zeros((1, 20, 20), np.uint8)
+    stack[0, 2:10, 2:10] = stack[0, 2:6, 14:18] = 1
+    expected = stack.copy()
+    stack[0, 18, 18] = 1
+    CleanUp(single_piece=(1,)).apply(stack)
+    assert np.array_equal(stack, expected)
