@@ -42,7 +42,7 @@ _UNHEARD = logging.Logger("nifti", logging.CRITICAL + 1)
 
 def read(path: Path, volume: int | None) -> Scan:
     header_file, data_file = _half(path, ".hdr"), _half(path, ".img")
-    header = _read_header(header_file)
+    header = read_header(header_file)
     spacing = np.abs(header["pixdim"][1:4])  # The repairs below turn an unknown 0 into 1.
     header.check_fix(logger=_UNHEARD)
     stored = header.get_data_shape()
@@ -78,11 +78,32 @@ def read(path: Path, volume: int | None) -> Scan:
 
 
 def write(mask: Mask, scan: Scan, path: Path) -> None:
-    header = _new_header(scan.geometry) if scan.nifti_header is None else scan.nifti_header.copy()
-    header.set_data_dtype(mask.array.dtype)
+    _write(mask.array, mask_header(scan, mask.array.dtype), path)
+
+
+def write_voxels(scan: Scan, path: Path) -> None:
+    """The scan's values, grey or 8-bit colour, with nothing but their geometry."""
+    array = scan.array
+    if scan.is_rgb:
+        array = np.ascontiguousarray(array).view([(name, "u1") for name in "RGB"])[..., 0]
+    _write(array, _header_for(scan, array.dtype), path)
+
+
+def mask_header(scan: Scan, kind: np.dtype) -> Any:
+    header = _header_for(scan, kind)
     header.set_intent(_LABEL_INTENT)
+    return header
+
+
+def _header_for(scan: Scan, kind: np.dtype) -> Any:
+    header = _new_header(scan.geometry) if scan.nifti_header is None else scan.nifti_header.copy()
+    header.set_data_dtype(kind)
+    return header
+
+
+def _write(array: np.ndarray, header: Any, path: Path) -> None:
     kind = nib.Nifti2Image if isinstance(header, nib.Nifti2Header) else nib.Nifti1Image
-    image = kind(mask.array.T.reshape(header.get_data_shape(), order="F"), None, header)
+    image = kind(array.T.reshape(header.get_data_shape(), order="F"), None, header)
     with path.open("wb") as file:
         if path.suffix.lower() == ".gz":
             with igzip.IGzipFile("", "wb", 1, file, mtime=0) as packed:
@@ -117,7 +138,7 @@ def _open(path: Path) -> BufferedIOBase:
     return igzip.open(path) if _is_gzip(path) else path.open("rb")
 
 
-def _read_header(path: Path) -> Any:
+def read_header(path: Path) -> Any:
     with _open(path) as file:
         start = file.read(nib.Nifti2Header.sizeof_hdr)
     for kind in (nib.Nifti2Header, nib.Nifti1Header, nib.Spm2AnalyzeHeader):
