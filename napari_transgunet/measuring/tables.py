@@ -54,8 +54,13 @@ def to_csv(evaluation: Evaluation) -> str:
         {"case": row.files.name, **_fields(evaluation, row), "distance_unit": row.unit}
         for row in evaluation.rows
     ]
+    return csv_text(list(lines[0]), lines)
+
+
+def csv_text(columns: Sequence[str], lines: Sequence[Mapping[str, object]]) -> str:
+    """Text is quoted, and never taken for a formula."""
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(lines[0]), quoting=csv.QUOTE_NONNUMERIC)
+    writer = csv.DictWriter(text, columns, quoting=csv.QUOTE_NONNUMERIC)
     writer.writeheader()
     writer.writerows({key: _never_formula(cell) for key, cell in line.items()} for line in lines)
     return text.getvalue()
