@@ -1,0 +1,86 @@
+"""Bringing existing masks into a project."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from napari_transgunet.errors import InputError
+from napari_transgunet.projects.changes import as_ids
+from napari_transgunet.projects.jobs import Progress
+from napari_transgunet.projects.labelling import is_unnamed, lookup
+from napari_transgunet.projects.project import Project
+from napari_transgunet.projects.work import Work
+from napari_transgunet.scans.finding import existing, scan_name
+from napari_transgunet.scans.kinds import is_hidden, suffix_of
+from napari_transgunet.scans.labels import Label, ids_in
+from napari_transgunet.scans.masks import read_mask
+from napari_transgunet.scans.truth import read_label_names
+
+_ENDING = re.compile(r"[-_. ](mask|seg|segmentation|labels?|gt)$")
+
+
+def import_mask(work: Work, path: str | Path) -> tuple[str, ...]:
+    """Replace the mask, as one step to undo, and return what the user should know.
+
+    It is closed to models, but is not truth until it is accepted. Labels are matched by name,
+    from the file or a labels.json near it; one with no name keeps its id.
+    """
+    path, project = Path(path), work.project
+    mask = read_mask(path, work.scan)
+    names = read_label_names(path.parent) or read_label_names(path.parent.parent)
+    labels = [
+        Label.numbered(label.id, names.get(label.id)) if is_unnamed(label) else label
+        for label in mask.labels
+    ]
+    unnamed = {label.id: label.id for label in labels if is_unnamed(label)}
+    project.name_ids(as_ids(np.array([id for id in ids_in(mask.array) if id in unnamed], int)))
+    ids = project.adopt_labels([label for label in labels if label.id not in unnamed], "")
+    ids |= {label.id: label.id for label in project.labels if label.id in unnamed}
+    work.edit(lookup(ids)[mask.array], hold=[*ids.values()] or [x.id for x in project.labels])
+    return mask.notes
+
+
+def import_masks(project: Project, folder: str | Path) -> Iterator[Progress]:
+    """Give each case the file of its name, which may end in _mask or _seg. A case that holds a
+    person's work is left alone, and so is any whose name is not unique."""
+    folder = existing(folder)
+    files = [path for path in sorted(folder.glob("*")) if suffix_of(path) and not is_hidden(path)]
+    named = {scan_name(path).casefold() for path in files}
+    for case in project.cases:  # Masks beside their scans were listed as cases with them.
+        name = case.name.casefold()
+        is_mask = _ENDING.search(name) and _ENDING.sub("", name) in named
+        is_here = Path(case.source.path or "").parent.resolve() == folder.resolve()
+        if is_mask and is_here and not case.content:
+            project.remove(case.id)
+    cases, masks = defaultdict(list), defaultdict(list)
+    scans = {Path(case.source.path).resolve() for case in project.cases if case.source.path}
+    for case in project.cases:
+        cases[case.name.casefold()].append(case)
+    for path in files:
+        name = scan_name(path).casefold()
+        if path.resolve() not in scans:
+            masks[name if name in cases else _ENDING.sub("", name)].append(path)
+    if not masks:
+        raise InputError(f"{folder} holds no masks; choose the folder that has the mask files.")
+    for number, (name, paths) in enumerate(masks.items(), 1):
+        done = number / len(masks)
+        try:
+            if len(paths) != 1 or len(cases[name]) != 1:
+                raise InputError(
+                    f"{paths[0]} does not pair with exactly one case by name; open its case and "
+                    "import it there."
+                )
+            case = project.case(cases[name][0].id)
+            if case.summary.stage in ("edited", "accepted"):
+                raise InputError(
+                    f"{case.name} holds corrections, which are kept; open it to import there."
+                )
+            notes = import_mask(project.open(case.id), paths[0])
+        except InputError as error:
+            yield Progress(done, str(error))
+            continue
+        project.flush()
+        yield Progress(done, note=f"{case.name}: {' '.join(notes)}" if notes else None)

@@ -1,0 +1,168 @@
+"""Where a case's scan lies, and whether what lies there is still that scan."""
+
+import hashlib
+import hmac
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from napari_transgunet.errors import InputError
+from napari_transgunet.projects.folder import damaged, kept_scan_file
+from napari_transgunet.projects.records import Case, Content, Options, Source
+from napari_transgunet.projects.state import read_review
+from napari_transgunet.scans.decoding import decoding
+from napari_transgunet.scans.geometry import TOLERANCE_MM, Geometry
+from napari_transgunet.scans.reading import read_scan
+from napari_transgunet.scans.scan import Scan
+
+_CONTENTS: WeakKeyDictionary[Scan, Content] = WeakKeyDictionary()
+
+
+class ScanMissing(InputError):
+    """A case's scan has moved or changed. `relink` looks for it."""
+
+
+def source_at(folder: Path, path: str | Path, options: dict[str, Any] | None = None) -> Source:
+    place = Path(os.path.abspath(path))  # noqa: PTH100  A link keeps its own name.
+    if any(0xD800 <= ord(letter) <= 0xDFFF for letter in str(place)):
+        raise InputError(f"The path {str(place)!r} is not valid text; rename the file or folder.")
+    same_drive = place.anchor == folder.anchor
+    relative = Path(os.path.relpath(place, folder)).as_posix() if same_drive else None
+    return Source(path=place.as_posix(), relative=relative, options=Options(**options or {}))
+
+
+def source_of(folder: Path, scan: Scan) -> Source:
+    """What reads this scan again."""
+    if not scan.files:
+        return Source()
+    if not scan.dicom_frames or (len(scan.files) == 1 and "series" not in scan.options):
+        return source_at(folder, scan.files[0], scan.options)
+    if not scan.options.keys() & {"series", "whole_series"}:
+        return source_at(folder, os.path.commonpath(scan.files), scan.options)
+    options = {"volume": scan.options.get("volume"), "whole_series": True}
+    if scan.options.get("whole_series"):
+        options = scan.options
+    return source_at(folder, scan.files[0], options)
+
+
+def own_copy(scan: Scan) -> Scan:
+    """Of a scan with no file, whose array its owner may go on changing."""
+    return replace(scan, array=np.array(scan.array))
+
+
+def places(folder: Path, source: Source) -> list[Path]:
+    """Where there is something now, the place beside the project first."""
+    given = (os.path.normpath(folder / path) for path in (source.relative, source.path) if path)
+    return [Path(path) for path in dict.fromkeys(given) if os.path.exists(path)]  # noqa: PTH110
+
+
+def content_of(scan: Scan) -> Content:
+    if scan not in _CONTENTS:
+        array, shape = scan.array, scan.geometry.shape
+        voxels = hashlib.sha256()
+        for part in array if scan.is_volume else [array]:
+            voxels.update(np.ascontiguousarray(part, array.dtype.newbyteorder("<")).data)
+        ends = [np.zeros(len(shape)), np.subtract(shape, 1)]
+        _CONTENTS[scan] = Content(
+            shape=shape,
+            dtype=array.dtype.name,
+            is_rgb=scan.is_rgb,
+            voxels_sha256=voxels.hexdigest(),
+            files_sha256=_files_digest(scan),
+            corners=scan.to_lps(ends).tolist() if scan.geometry.is_placed else (),
+        )
+    return _CONTENTS[scan]
+
+
+def is_same(one: Content | None, other: Content) -> bool:
+    """The same voxels; or the same files on the same grid, as JPEG decoders differ slightly."""
+    if one is None or one.shape != other.shape:
+        return False
+    if one.voxels_sha256 == other.voxels_sha256:
+        return True
+    has_files = one.files_sha256 is not None
+    return has_files and one.files_sha256 == other.files_sha256 and _lie_alike(one, other)
+
+
+def is_copy(one: Content | None, other: Content) -> bool:
+    """The same in every way that an export would show, so that either can stand for both."""
+    if one is None or (one.files_sha256 is None) != (other.files_sha256 is None):
+        return False
+    return is_same(one, other) and _lie_alike(one, other)
+
+
+def _lie_alike(one: Content, other: Content) -> bool:
+    if len(one.corners) != len(other.corners):
+        return False
+    return np.allclose(one.corners, other.corners, rtol=0, atol=TOLERANCE_MM)
+
+
+def read_case(folder: Path, case: Case) -> tuple[Scan, Source]:
+    """The scan, never another that has taken its place, and where it was found."""
+    if case.source.path is None:
+        return _read_kept(folder, case), case.source
+    options = case.source.options.model_dump()
+    problem: InputError = ScanMissing(
+        f"The scan {case.name} is no longer at {case.source.path}; relink it to its new folder."
+    )
+    for path in places(folder, case.source):
+        try:
+            scan = read_scan(path, **options)
+        except InputError as error:
+            problem = ScanMissing(str(error)) if case.content else error
+            continue
+        if case.content is None or is_same(case.content, content_of(scan)):
+            return scan, source_at(folder, path, options)
+        problem = ScanMissing(
+            f"{path} is no longer the scan that {case.name} was reviewed on; relink the case to "
+            "the original, or add this one as a new case."
+        )
+    raise problem
+
+
+def patient_key(salt: str, identifier: str) -> str | None:
+    if not identifier.strip():
+        return None
+    return hmac.new(salt.encode(), identifier.strip().encode(), "sha256").hexdigest()[:12]
+
+
+def patient_of(scan: Scan) -> str:
+    if not scan.dicom_frames:
+        return ""
+    from napari_transgunet.scans.dicom.privacy import patient_in
+
+    return patient_in(scan.dicom_frames[0][0])
+
+
+def _files_digest(scan: Scan) -> str | None:
+    digests = []
+    for path in scan.files:
+        with decoding(path), path.open("rb") as file:
+            digests.append(hashlib.file_digest(file, "sha256").hexdigest())
+    frames = sorted({index for _, index in scan.dicom_frames})
+    parts = [*sorted(digests), str(scan.options.get("volume") or 0), *map(str, frames)]
+    return hashlib.sha256(" ".join(parts).encode()).hexdigest() if digests else None
+
+
+def _read_kept(folder: Path, case: Case) -> Scan:
+    path, review = kept_scan_file(folder, case.id), read_review(folder, case)
+    grid = review.grid
+    if not path.is_file():
+        raise damaged(path, "it is missing")
+    with decoding(path):
+        # Mapping refuses pickles, and a header that claims more than the file holds.
+        array = np.array(np.lib.format.open_memmap(path, "r"))
+        geometry = Geometry.unplaced(grid.shape, grid.spacing)
+        if grid.origins and grid.steps:
+            geometry = Geometry(
+                grid.shape, grid.spacing, *map(np.array, (grid.origins, grid.steps))
+            )
+        scan = Scan(array, geometry, case.name, review.modality)
+        fits = array.dtype.kind in "biuf" and array.shape[: len(grid.shape)] == grid.shape
+        if not fits or not is_same(case.content, content_of(scan)):
+            raise damaged(path, "it is not the scan that was kept")
+    return scan
