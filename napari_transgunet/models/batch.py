@@ -85,7 +85,7 @@ def _is_marked_as_mask(path: Path) -> bool:
 
 
 def _keep_if_different(path: Path, scan: Scan, labels: np.ndarray) -> tuple[str, ...]:
-    """An earlier mask may have been corrected since, so it is copied aside before it is replaced."""
+    """An earlier mask may have been corrected since, so it is copied aside first."""
     with suppress(InputError):
         if not path.exists() or np.array_equal(read_mask(path, scan).array, labels):
             return ()

@@ -66,7 +66,7 @@ class Design(BaseModel, frozen=True, extra="forbid"):
 class Card(Design, frozen=True):
     format_version: Literal[1] = 1
     labels: Labels = Field(min_length=1)
-    weights_sha256: str = Field("", pattern="^([0-9a-f]{64})?$")
+    weights_sha256: str = Field(default="", pattern="^([0-9a-f]{64})?$")
     """Empty until the model is saved."""
     hub_encoder: HubEncoder | None = None
     training: Training | None = None

@@ -17,8 +17,7 @@ class CleanUp(BaseModel, frozen=True, extra="forbid"):
         Each single-piece structure keeps its largest piece. A sizeable piece that leaves the stack
         at the same end stays too, since they may join beyond it, as the liver's lobes often do.
         """
-        filled = np.flatnonzero(stack.any((1, 2))) if self.single_piece else ()
-        if not len(filled):
+        if not self.single_piece or not len(filled := np.flatnonzero(stack.any((1, 2)))):
             return
         first, last = filled[0], filled[-1]
         slab = stack[first : last + 1]

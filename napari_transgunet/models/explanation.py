@@ -20,7 +20,7 @@ class Patch:
     corners: np.ndarray
     """(4, 2 or 3), in order around the outline."""
     linked: np.ndarray
-    """(links, 2 or 3): the centres of the patches that it drew on, nearest first, without itself."""
+    """(links, 2 or 3): the centres of the other patches that it drew on, nearest first."""
     weights: np.ndarray
     """(links,), from 0 to 1: cosine similarity, or attention relative to the strongest."""
 

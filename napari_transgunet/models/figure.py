@@ -38,7 +38,7 @@ class _Plane:
         self.aspect = down / across
 
     def take(self, array: np.ndarray) -> np.ndarray:
-        return array if self.axis is None else array[(*[np.s_[:]] * self.axis, self.slice)]
+        return array if self.axis is None else np.moveaxis(array, self.axis, 0)[self.slice]
 
     def turn(self, plane: np.ndarray) -> np.ndarray:
         if self.axis is None:
@@ -98,11 +98,10 @@ def save_explanation(result: Segmentation, folder: Path, name: str) -> None:
     """The figure, and every map as a float16 NumPy array on the grid of `scan.array`."""
     save_figure(result, folder / f"{name}.png")
     maps = {map_name: np.empty(result.labels.shape, np.float16) for map_name in result.maps}
-    slices = 1 if result.axis is None else result.labels.shape[result.axis]
-    for index in range(slices):
-        where = ... if result.axis is None else (*[np.s_[:]] * result.axis, index)
+    for index in range(len(result.slice_uncertainty)):
         for map_name, values in maps.items():
-            values[where] = result.explain(index).map(map_name)
+            planes = values[None] if result.axis is None else np.moveaxis(values, result.axis, 0)
+            planes[index] = result.explain(index).map(map_name)
     with atomic_write(folder / f"{name}.npz") as draft:
         np.savez_compressed(draft, allow_pickle=False, **maps)
 
@@ -170,8 +169,8 @@ def _draw_mask(axes: Axes, plane: _Plane) -> None:
     if found:
         swatches = [Swatch(color=label.colour) for label in found]
         names = [label.name.replace("$", r"\$") for label in found]  # else read as a formula
-        place = {"loc": "upper center", "bbox_to_anchor": (0.5, 0), "frameon": False}
-        axes.legend(swatches, names, ncols=2, fontsize=8, **place)
+        place = {"bbox_to_anchor": (0.5, 0), "frameon": False}
+        axes.legend(swatches, names, loc="upper center", ncols=2, fontsize=8, **place)
 
 
 def _draw_links(axes: Axes, plane: _Plane, patch: Patch, count: int, colour: str) -> None:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 # OpenVINO reports its own import to Intel, unless its telemetry package cannot be imported.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
-import openvino as ov
+import openvino as ov  # noqa: E402
 
 
 class OpenVINOEngine:

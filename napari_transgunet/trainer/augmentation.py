@@ -15,7 +15,7 @@ class Augmentation(BaseModel, frozen=True, extra="forbid"):
 
     mirror: Share = 0
     """The chance of each of the two flips. Leave it off where labels have sides."""
-    rotation: float = Field(0, ge=0, le=180)
+    rotation: float = Field(default=0, ge=0, le=180)
     """Degrees either way."""
     zoom: Share = 0
     """The largest logarithm of the zoom. Half as much again stretches each axis alone."""
@@ -77,7 +77,7 @@ def _smooth_field(size: tuple[int, ...], knots: int, rng: Generator) -> np.ndarr
 
 def _expose(pixels: np.ndarray, strength: float, rng: Generator) -> np.ndarray:
     lighting = 0.4 * rng.random() * _smooth_field(pixels.shape, 3, rng)[..., None]
-    gain = rng.uniform(-0.4, 0.4) + rng.uniform(-0.2, 0.2, pixels.shape[2]).astype(np.float32)
+    gain = np.float32(rng.uniform(-0.4, 0.4) + rng.uniform(-0.2, 0.2, pixels.shape[2]))
     gamma = float(np.exp(strength * rng.uniform(-1, 1)))
     return pixels.clip(0, 1) ** gamma * np.exp(strength * (lighting + gain))
 

@@ -40,14 +40,14 @@ class Schedule(BaseModel, frozen=True, extra="forbid"):
     """Reached along a cosine. Without it the rate is constant."""
     encoder_rate: PositiveFloat = 1.0
     """A factor on the learning rate for the encoder."""
-    warm_up: float = Field(0.0, ge=0, lt=1)
+    warm_up: float = Field(default=0.0, ge=0, lt=1)
     """The share of the budget over which the rate rises from zero."""
-    weight_decay: float = Field(0.0, ge=0)
+    weight_decay: float = Field(default=0.0, ge=0)
     gradient_limit: PositiveFloat | None = None
-    scales: tuple[PositiveFloat, ...] = Field((1.0,), min_length=1)
+    scales: tuple[PositiveFloat, ...] = Field(default=(1.0,), min_length=1)
     """Multi-scale training: each batch takes one of these factors on the frame's size."""
     validations: PositiveInt = 10
-    seed: int = Field(0, ge=0)
+    seed: int = Field(default=0, ge=0)
 
     @model_validator(mode="after")
     def _check_budget(self) -> Self:

@@ -29,7 +29,7 @@ def cut_samples(examples: Iterable[Example], settings: Preprocessing) -> list[Sa
     for example in examples:
         slicer = Slicer(example.scan, settings)
         classes, known = _truth_by_slice(example, slicer)
-        for number in np.flatnonzero(known.any(1)):
+        for number in np.flatnonzero(known.any(1)).tolist():
             frame = slicer.frame(number)
             cut = np.ascontiguousarray(classes[number][frame.box])
             small = cv2.resize(cut, settings.size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)

@@ -32,7 +32,7 @@ def completed(example: Example, teacher: Model) -> Example:
     pixel is ignored. What people labelled, and slices that nobody reviewed, stay as they are."""
     classes, known = example.classes.copy(), example.known.copy()
     result = teacher.begin(example.scan)
-    for position in np.flatnonzero(~known.any(0)):
+    for position in np.flatnonzero(~known.any(0)).tolist():
         chance = result.map("probability", label=teacher.card.labels[position].id)
         free = np.isin(classes, (0, position + 1))
         guess = np.select([chance > _SURE, chance > _POSSIBLE], [position + 1, IGNORED])

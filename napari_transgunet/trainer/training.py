@@ -39,7 +39,7 @@ def train(
     learned, held_out = splits(recipe, data)
     labels = recipe.model.labels or find_labels(learned, data)
     try:
-        card = Card(**dict(recipe.model) | {"labels": labels})
+        card = Card.model_validate(dict(recipe.model) | {"labels": labels})
     except ValidationError as error:
         raise InputError(
             f"The masks in {data} need correcting ({first_problem(error)})."

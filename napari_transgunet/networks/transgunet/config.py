@@ -10,7 +10,7 @@ Ratio = Annotated[int, Field(ge=1, le=64)]
 
 class TransGUNetConfig(BaseModel, frozen=True, extra="forbid"):
     kind: Literal["transgunet"] = "transgunet"
-    encoder: str = Field("p2t_small", pattern=r"^\w[\w.]*$", max_length=100)
+    encoder: str = Field(default="p2t_small", pattern=r"^\w[\w.]*$", max_length=100)
     """p2t_tiny, p2t_small, p2t_base, or a timm name (Table 9)."""
     reduced_channels: Width = 64
     """C_r."""
@@ -19,20 +19,20 @@ class TransGUNetConfig(BaseModel, frozen=True, extra="forbid"):
     node_attention: bool = True
     graph_stride: Literal[4, 8, 16, 32] = 8
     """The target resolution (Table 5)."""
-    neighbours: int = Field(11, ge=1, le=64)
+    neighbours: int = Field(default=11, ge=1, le=64)
     """K."""
-    dilation: int = Field(1, ge=1, le=8)
+    dilation: int = Field(default=1, ge=1, le=8)
     attention_kernel: Literal[1, 3, 5, 7, 9] = 3
     """k, the ECA kernel (Table 10)."""
-    kept_channels: int = Field(64, ge=1)
+    kept_channels: int = Field(default=64, ge=1)
     """M."""
-    repetitions: int = Field(1, ge=1, le=9)
+    repetitions: int = Field(default=1, ge=1, le=9)
     """G (Table 11)."""
     decoder_widths: tuple[Width, Width, Width] = (256, 128, 64)
-    decoder_heads: int = Field(8, ge=1)
-    decoder_expansion: int = Field(4, ge=1, le=8)
+    decoder_heads: int = Field(default=8, ge=1)
+    decoder_expansion: int = Field(default=4, ge=1, le=8)
     decoder_pooling: tuple[Annotated[tuple[Ratio, ...], Field(min_length=1, max_length=4)], ...] = (
-        Field(((12, 16, 20, 24),) * 3, min_length=3, max_length=3)
+        Field(default=((12, 16, 20, 24),) * 3, min_length=3, max_length=3)
     )
     """The pooling ratios of each decoder stage, coarsest stage first."""
 
