@@ -41,9 +41,7 @@ def same_side(result: Segmentation, truth: np.ndarray) -> list[tuple[bool, float
 
 def main(name: str, *folders: str) -> None:
     model = load_model(name)
-    print(
-        "| Split | Inside: graph, spatial | Outside: graph, spatial | Spearman | Worst tenth found |"
-    )
+    print("| Split | Inside: graph, spatial | Outside: the same | Spearman | Worst tenth found |")
     for folder in map(Path, folders):
         rows, cases = [], []
         for example in read_examples([Source()], folder, [1]):

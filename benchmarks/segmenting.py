@@ -52,9 +52,7 @@ def time_command(volume: np.ndarray, folder: Path, b: float) -> None:
     seconds = time.perf_counter() - start
     if run.returncode:
         sys.exit("The command failed.")
-    print(
-        f"Command on {volume.shape}: {seconds:.1f} s, {1000 * seconds / b:.1f} B, {peak / 1e9:.2f} GB"
-    )
+    print(f"{volume.shape}: {seconds:.1f} s, {1000 * seconds / b:.1f} B, {peak / 1e9:.2f} GB")
 
 
 def main() -> None:

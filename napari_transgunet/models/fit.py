@@ -5,13 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from napari_transgunet.models.card import Card
-from napari_transgunet.scans.orientation import View
+from napari_transgunet.models.preprocessing import Slicer
 from napari_transgunet.scans.scan import Scan
 
 
-def mismatches(scan: Scan, card: Card, view: View) -> tuple[str, ...]:
+def mismatches(slicer: Slicer, card: Card) -> tuple[str, ...]:
     """A sentence for each reason not to take this model's mask of this scan as routine."""
-    found = []
+    scan, view, found = slicer.scan, slicer.view, []
     if scan.modality and card.modalities and scan.modality not in card.modalities:
         known = " and ".join(card.modalities)
         found.append(
@@ -22,6 +22,11 @@ def mismatches(scan: Scan, card: Card, view: View) -> tuple[str, ...]:
         found.append(
             f"This is a colour picture and {card.name} learned from grey ones; "
             "check the mask closely."
+        )
+    if card.preprocessing.hounsfield_window and not slicer.window and _is_flat(slicer.sample()):
+        found.append(
+            "This looks like a CT that was rescaled out of Hounsfield units, which hides its soft "
+            "tissue from the model; export it in Hounsfield units."
         )
     if card.preprocessing.plane == "axial":
         if not view.letters:
@@ -50,6 +55,17 @@ def best_fit(scan: Scan, cards: Mapping[str, Card]) -> str:
         )
 
     return max(cards, key=fit)
+
+
+def _is_flat(values: np.ndarray) -> bool:
+    """Whether the body's values differ little beside their distance from air, as only in CT."""
+    values = values[np.isfinite(values)].astype(float)
+    body = values[values > values.mean()] if values.size else values
+    if not body.size:
+        return False
+    body = body[body >= body.mean() - body.std()]  # padding can lie far enough down to let air in
+    low, middle, high = np.percentile(body, [25, 50, 75])
+    return bool(0 < high - low < 0.2 * (middle - values.min()))
 
 
 def _is_colourful(scan: Scan) -> bool:

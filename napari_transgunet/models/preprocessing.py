@@ -57,7 +57,8 @@ class Slicer:
         self.view: View = choose_view(scan.geometry)
         self._slices = self.stack(scan.array)
         wanted = settings.hounsfield_window
-        self._window = wanted if wanted and self._in_hounsfield_units() else None
+        self.window = wanted if wanted and self._in_hounsfield_units() else None
+        """The settings' Hounsfield window, if it applies to this scan."""
 
     def __len__(self) -> int:
         return len(self._slices)
@@ -83,6 +84,11 @@ class Slicer:
         scaled = ((small - low) / (high - low or 1)).clip(0, 1)
         return Frame(np.atleast_3d(1 - scaled if self.scan.inverted else scaled), box)
 
+    def sample(self) -> np.ndarray:
+        """Some thousands of stored values from all over the scan."""
+        numbers = np.unique(np.linspace(0, len(self) - 1, 7).astype(int))
+        return np.stack([_thinned(np.asarray(self._slices[n]), 64) for n in numbers])
+
     def _values(self, number: int) -> np.ndarray:
         stored = np.asarray(self._slices[number])
         pixels = stored.astype(np.float32, order="C")
@@ -90,22 +96,21 @@ class Slicer:
             pixels[~finite] = pixels[finite].min() if finite.any() else 0
         if self.scan.is_rgb:
             pixels = pixels[..., :3] if self.settings.colour else pixels[..., :3] @ _LUMA
-        return pixels.clip(*self._window, out=pixels) if self._window else pixels
+        return pixels.clip(*self.window, out=pixels) if self.window else pixels
 
     def _range(self, pixels: np.ndarray) -> tuple[float, float]:
         if self.settings.intensity == "percentiles":
             return _percentiles(_thinned(pixels, 96))
         if self.scan.array.dtype == np.uint8:
             return 0, 255
-        return self._window or (float(pixels.min()), float(pixels.max()))
+        return self.window or (float(pixels.min()), float(pixels.max()))
 
     def _in_hounsfield_units(self) -> bool:
         """Most files do not name their units. Air or fat well below zero, with tissue just above
         it, marks them, also where the scan was already clipped to a soft-tissue window."""
         if self.scan.modality not in (None, "CT") or self.scan.is_rgb:
             return False
-        numbers = np.unique(np.linspace(0, len(self) - 1, 7).astype(int))
-        values = np.stack([_thinned(np.asarray(self._slices[n]), 64) for n in numbers])
+        values = self.sample()
         tissue = values[values > -40]
         return bool((values < -40).mean() > 0.05 and tissue.size and np.median(tissue) < 200)
 

@@ -33,7 +33,7 @@ class Segmentation:
         self._slicer = Slicer(scan, card.preprocessing)
         self.labels = np.zeros(scan.geometry.shape, np.uint8)
         """Label ids on the grid of `scan.array`."""
-        self.warnings = mismatches(scan, card, self._slicer.view)
+        self.warnings = mismatches(self._slicer, card)
         """Sentences on how this scan differs from those that the model knows."""
         self._doubts = np.full((len(self._slicer), 2), np.nan)
         self._explain = lru_cache(_EXPLAINED_SLICES)(

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 
 from napari_transgunet.models.clean_up import CleanUp
+from napari_transgunet.models.model import Model
 from napari_transgunet.models.preprocessing import Preprocessing, Slicer
 from napari_transgunet.scans.geometry import Geometry
 from napari_transgunet.scans.scan import Scan
+from tests import tiny
 
 BODY = Preprocessing(
     size=(32, 48), crop="body", intensity="percentiles", hounsfield_window=(-60, 240), colour=False
@@ -25,6 +27,17 @@ def ct():
 
 def test_ct_gives_one_frame_whether_or_not_it_was_clipped():
     assert np.array_equal(frame(ct()).pixels, frame(ct().clip(-125, 275)).pixels)
+
+
+def test_a_rescaled_ct_is_named():
+    def warnings(array):
+        model = Model(tiny.card(preprocessing=BODY), tiny.Thresholder())
+        return " ".join(model.begin(Scan(array, Geometry.unplaced(array.shape))).warnings)
+
+    plain = np.where(ct() > 0, ct() // 5, ct())
+    assert "Hounsfield" in warnings(plain + 1024)
+    assert "Hounsfield" in warnings((plain + 1000) / 4000)
+    assert warnings(plain) == warnings(ct().clip(0, 255)) == ""
 
 
 def test_the_crop_holds_the_body_without_the_couch():

@@ -1,6 +1,9 @@
+import base64
 import csv
 import gzip
+import io
 import json
+import re
 
 import numpy as np
 import pytest
@@ -162,3 +165,16 @@ def test_no_truth_or_a_used_folder_is_refused(project, work, tmp_path):
     project.set_flag(work.id, True)
     with pytest.raises(InputError, match="Nothing is accepted"):
         list(export(project, tmp_path / "out", "training"))
+
+
+def test_a_score_report_is_blanked_outside_the_ultrasound_region(transgunet, tmp_path):
+    pixels = np.full((20, 24), 255, np.uint8)
+    pixels[4:16, 2:18] = 0
+    for folder in ("images", "masks"):
+        (tmp_path / folder).mkdir()
+    ultrasound(tmp_path / "images/us.dcm", pixels)
+    Image.fromarray(np.eye(20, 24, dtype=np.uint8)).save(tmp_path / "masks/us.png")
+    masks, page = tmp_path / "masks", tmp_path / "report.html"
+    assert transgunet("evaluate", "--pred", masks, "--truth", masks, "--report", page)[0] == 0
+    (picture,) = re.findall(r"jpeg;base64,([^\"]+)", page.read_text(encoding="utf-8"))
+    assert np.ptp(Image.open(io.BytesIO(base64.b64decode(picture)))) == 0

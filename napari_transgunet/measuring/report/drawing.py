@@ -14,6 +14,7 @@ from napari_transgunet.measuring.evaluation import Row
 from napari_transgunet.measuring.grids import on_grid
 from napari_transgunet.measuring.overlap import THRESHOLD
 from napari_transgunet.measuring.pairing import CaseFiles
+from napari_transgunet.scans.blanking import blanked, hidden_voxels
 from napari_transgunet.scans.geometry import Geometry
 from napari_transgunet.scans.orientation import radiological_view
 from napari_transgunet.scans.reading import read_scan
@@ -71,6 +72,7 @@ def _image_on(grid: Geometry, files: CaseFiles) -> tuple[Scan, np.ndarray]:
     """The scan, and its values on the grid with a last axis for colour."""
     assert files.image is not None
     scan = read_scan(files.image)
+    scan = blanked(scan, hidden_voxels(scan))
     channels = np.moveaxis(scan.array, -1, 0) if scan.is_rgb else scan.array[None]
     placed = [on_grid(one, scan.geometry, files.image, grid, files.truth) for one in channels]
     return scan, np.stack(placed, axis=-1)
