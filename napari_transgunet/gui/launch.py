@@ -1,0 +1,21 @@
+"""The desktop program."""
+
+from pathlib import Path
+
+import napari
+
+from napari_transgunet.gui.reader import open_path
+from napari_transgunet.gui.session import Session
+
+PLUGIN = "napari-transgunet"
+
+
+def launch(paths: list[Path]) -> None:
+    """Open napari with the dock on these scans, or on the sample, until its window is closed."""
+    viewer = napari.Viewer(title="TransGUNet")
+    viewer.window.add_plugin_dock_widget(PLUGIN, "TransGUNet")
+    for path in paths:
+        open_path(Session.of(viewer), path)
+    if not paths:
+        viewer.open_sample(PLUGIN, "abdomen")
+    napari.run()

@@ -1,0 +1,122 @@
+"""Keeping layers exactly on their image, and finding the viewer's place in a scan."""
+
+from collections.abc import Sequence
+from itertools import product
+from typing import Any
+
+import numpy as np
+from napari.components import Dims, ViewerModel
+from napari.layers import Image, Layer
+from napari.utils.transforms import Affine
+
+from napari_transgunet.gui.grid import Grid
+from napari_transgunet.gui.layers import ASIDE
+
+TRANSFORMS = ("scale", "rotate", "shear", "translate", "affine", "units")
+
+
+def placement(image: Image, grid: Grid) -> dict[str, Any]:
+    """The options that put a layer with data on `grid` over the image."""
+    options = {name: getattr(image, name) for name in TRANSFORMS}
+    factors = _factors(image, grid)
+    options["translate"] = _physical(options)((factors - 1) / 2)
+    options["scale"] = options["scale"] * factors
+    options["affine"] = image.affine.affine_matrix.copy()
+    return options
+
+
+def coincide(one: dict[str, Any], other: dict[str, Any], shape: Sequence[int]) -> bool:
+    """Whether two layers' options put a grid of this shape in one place, to 1% of a voxel."""
+    corners = np.array(list(product(*[(0, side) for side in shape])), float)
+    back = _to_world(other).inverse(_to_world(one)(corners))
+    return bool(np.abs(back - corners).max() < 0.01)
+
+
+class Follower:
+    """Moves a layer with its image, and back onto it when it is moved alone."""
+
+    def __init__(self, layer: Layer, image: Image, grid: Grid) -> None:
+        self._layer, self._image, self._grid = layer, image, grid
+        self._moving = False
+        for name in TRANSFORMS:
+            # napari refers weakly to a bound method, so this lives exactly as long as the layer.
+            getattr(image.events, name).connect(self._snap)
+            getattr(layer.events, name).connect(lambda _event: self._snap())
+
+    def _snap(self) -> None:
+        if self._moving:
+            return
+        self._moving = True
+        try:
+            for name, value in placement(self._image, self._grid).items():
+                setattr(self._layer, name, value)
+        finally:
+            self._moving = False
+
+
+def add_aside(viewer: ViewerModel, layer: Layer, image: Image, grid: Grid) -> None:
+    """Add a layer that is only to be looked at, leaving the selection and its tool as they are."""
+    active = viewer.layers.selection.active
+    mode = active.mode if active else None
+    layer.metadata[ASIDE] = True
+    Follower(layer, image, grid)
+    viewer.add_layer(layer)
+    layer.editable = False
+    if active:
+        viewer.layers.selection.active = active
+        active.mode = mode
+
+
+def discard(viewer: ViewerModel, layer: Layer | None) -> None:
+    if layer is not None and layer in viewer.layers:
+        viewer.layers.remove(layer)
+
+
+def layer_index(image: Image, grid: Grid, world: Sequence[float]) -> np.ndarray:
+    """A position in the viewer as fractional indices of a layer on `grid`."""
+    return (np.asarray(image.world_to_data(world)) + 0.5) / _factors(image, grid) - 0.5
+
+
+def viewed_index(dims: Dims, image: Image, grid: Grid) -> np.ndarray:
+    """The index of the scan that the sliders point at."""
+    nearest = layer_index(image, grid, dims.point).round().astype(int)
+    return grid.to_scan(nearest.clip(0, np.subtract(grid.shape, 1)))
+
+
+def viewed_axis(dims: Dims, image: Image, grid: Grid) -> int | None:
+    """The axis of a volume that the viewer slices along; None for a picture or in 3D."""
+    shown = [axis - (dims.ndim - image.ndim) for axis in dims.displayed]
+    across = [axis for axis in grid.view.axes if grid.layer_axis(axis) not in shown]
+    return across[0] if grid.scan.is_volume and len(across) == 1 else None
+
+
+def show_plane(dims: Dims, image: Image, grid: Grid, axis: int | None) -> None:
+    """Look at the slices along this axis of the scan, upright."""
+    offset = dims.ndim - image.ndim
+    first = [] if axis is None else [offset + grid.layer_axis(axis)]
+    dims.ndisplay = 2
+    dims.order = (*first, *(other for other in range(dims.ndim) if other not in first))
+    if first:
+        dims.last_used = first[0]
+
+
+def show_slice(dims: Dims, image: Image, grid: Grid, axis: int, number: int) -> None:
+    """Move the slider to a slice along an axis of the scan."""
+    index = viewed_index(dims, image, grid)
+    index[axis] = number
+    world = image.data_to_world((grid.to_layer(index) + 0.5) * _factors(image, grid) - 0.5)
+    moved = grid.layer_axis(axis)
+    dims.set_point(dims.ndim - image.ndim + moved, world[moved])
+
+
+def _factors(image: Image, grid: Grid) -> np.ndarray:
+    return np.asarray(image.downsample_factors[grid.level][: image.ndim], float)
+
+
+def _physical(options: dict[str, Any]) -> Affine:
+    parts = {name: options[name] for name in ("scale", "rotate", "shear", "translate")}
+    return Affine(**parts, ndim=len(options["scale"]))
+
+
+def _to_world(options: dict[str, Any]) -> Affine:
+    return Affine(affine_matrix=np.asarray(options["affine"]) @ _physical(options).affine_matrix)

@@ -1,0 +1,222 @@
+"""What a viewer is working on. It holds no widget, and outlives the dock."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, ClassVar
+from weakref import WeakValueDictionary
+
+import numpy as np
+from napari.components import ViewerModel
+from napari.layers import Image, Labels, Layer
+from psygnal import Signal
+
+from napari_transgunet.gui.compass import Compass
+from napari_transgunet.gui.foreign import moved
+from napari_transgunet.gui.grid import Grid
+from napari_transgunet.gui.layers import (
+    ASIDE,
+    FILL_OPACITY,
+    KEY,
+    Tag,
+    is_scan,
+    naming,
+    own_grid,
+    tag_of,
+)
+from napari_transgunet.gui.mask_layer import MaskLayer
+from napari_transgunet.gui.placement import (
+    Follower,
+    coincide,
+    layer_index,
+    placement,
+    show_plane,
+)
+from napari_transgunet.scans.labels import Label
+from napari_transgunet.scans.scan import Scan
+
+if TYPE_CHECKING:
+    from napari_transgunet.models.segmentation import Segmentation
+
+
+@dataclass(eq=False)
+class Case:
+    """An image layer and what has been made for it."""
+
+    image: Image
+    grid: Grid
+    mask: MaskLayer | None = None
+    results: "dict[tuple[int, ...], Segmentation]" = field(default_factory=dict)
+    """The model's last finished run, by `Grid.lead`."""
+
+    @property
+    def scan(self) -> Scan:
+        return self.grid.scan
+
+    @property
+    def result(self) -> "Segmentation | None":
+        return self.results.get(self.grid.lead)
+
+    def holds(self, layer: Layer) -> bool:
+        """Whether the layer is a mask of this scan."""
+        tag = tag_of(layer.metadata)
+        return isinstance(layer, Labels) and tag is not None and tag.grid.view is self.grid.view
+
+
+class Session:
+    """The case follows the selected layer: an image, or a mask of one."""
+
+    case_changed = Signal()
+    """`image`, `case` or the case's time point is another."""
+    case_closed = Signal(Case)
+    mask_added = Signal(Case)
+    mask_removed = Signal(Case, MaskLayer)
+    segmented = Signal(Case)
+    """A run has finished: `case.result` is set and the mask has taken it."""
+
+    _by_viewer: ClassVar[WeakValueDictionary[int, "Session"]] = WeakValueDictionary()
+
+    @classmethod
+    def of(cls, viewer: ViewerModel) -> "Session":
+        viewer = getattr(viewer, "__wrapped__", viewer)  # a proxy would hide layers' identity
+        if (session := cls._by_viewer.get(id(viewer))) is None:
+            session = cls._by_viewer[id(viewer)] = cls(viewer)
+        return session
+
+    def __init__(self, viewer: ViewerModel) -> None:
+        self.viewer = viewer
+        self.image: Image | None = None
+        self.cases: list[Case] = []
+        self._compass = Compass(viewer)
+        self._adding = False
+        # napari refers weakly to bound methods; this function lets the viewer keep its session.
+        viewer.layers.events.removed.connect(lambda event: self._on_removed(event.value))
+        viewer.layers.events.inserted.connect(self._on_inserted, position="last")
+        viewer.layers.selection.events.active.connect(self._on_selected)
+        viewer.dims.events.point.connect(self._on_moved)
+        for layer in viewer.layers:
+            self._register(layer)
+        self._on_selected()
+
+    @property
+    def case(self) -> Case | None:
+        """None with no image, and for another reader's image until `adopt` is given its grid."""
+        return next((case for case in self.cases if case.image is self.image), None)
+
+    def adopt(self, image: Image, grid: Grid) -> None:
+        if image in self.viewer.layers and all(case.image is not image for case in self.cases):
+            self.cases.append(Case(image, grid))
+            if image is self.image:
+                self._on_moved()
+                self._announce()
+
+    def add_mask(
+        self, case: Case, labels: Sequence[Label], data: np.ndarray | None = None
+    ) -> MaskLayer:
+        """Give a case its mask layer. `data` is as from `Grid.to_data`, and nobody's work."""
+        layer = Labels(
+            np.zeros(case.grid.shape, np.uint8) if data is None else data,
+            name=f"{case.image.name} mask",
+            opacity=FILL_OPACITY,
+            **naming(case.grid, labels),
+            **placement(case.image, case.grid),
+        )
+        case.mask = MaskLayer(layer, case.grid, labels)
+        Follower(layer, case.image, case.grid)
+        active, is_current = self.viewer.layers.selection.active, case is self.case
+        self._adding = not is_current
+        self.viewer.add_layer(layer)
+        self._adding = False
+        if not is_current:
+            layer.visible = False
+            self.viewer.layers.selection.active = active
+        self.mask_added.emit(case)
+        return case.mask
+
+    def _register(self, layer: Layer) -> None:
+        if is_scan(layer):
+            layer.events.data.connect(self._on_new_voxels)
+            if (grid := own_grid(layer)) and all(case.image is not layer for case in self.cases):
+                self.cases.append(Case(layer, grid))
+
+    def _on_inserted(self, event: Any) -> None:
+        layer, case = event.value, self.case
+        self._register(layer)
+        if is_scan(layer) and (grid := own_grid(layer)):
+            self._focus(layer)
+            self._present(layer, grid)
+        elif case and isinstance(layer, Labels) and not {KEY, ASIDE} & layer.metadata.keys():
+            # Drawn by hand on this scan, whichever other scan of the same size is opened later.
+            options = layer.as_layer_data_tuple()[1]
+            if layer.data.shape == case.grid.shape and coincide(
+                options, placement(case.image, case.grid), case.grid.shape
+            ):
+                layer.metadata[KEY] = Tag(case.grid)
+
+    def _present(self, image: Image, grid: Grid) -> None:
+        """The middle slice, in the plane that it was acquired in."""
+        dims = self.viewer.dims
+        show_plane(dims, image, grid, 0 if grid.scan.is_volume else None)
+        middle = image.data_to_world(np.subtract(grid.shape, 1) // 2)
+        dims.set_point(range(dims.ndim - image.ndim, dims.ndim), middle)
+        self.viewer.reset_view()
+
+    def _on_removed(self, layer: Layer) -> None:
+        for case in list(self.cases):
+            if case.image is layer:
+                self._close(case)
+            elif case.mask and case.mask.layer is layer:
+                mask, case.mask = case.mask, None
+                self.mask_removed.emit(case, mask)
+        self._on_selected()
+
+    def _on_new_voxels(self, event: Any) -> None:
+        for case in [case for case in self.cases if case.image is event.source]:
+            self._close(case)
+        if event.source is self.image:
+            self._announce()
+
+    def _close(self, case: Case) -> None:
+        self.cases.remove(case)
+        self.case_closed.emit(case)
+
+    def _on_selected(self) -> None:
+        layers = self.viewer.layers
+        active = layers.selection.active
+        if self._adding:
+            return
+        if active is not None and active in layers and is_scan(active):
+            self._register(active)
+            self._focus(active)
+        elif active is not None and (owners := [c for c in self.cases if c.holds(active)]):
+            self._focus(owners[0].image)
+        elif self.image is None or self.image not in layers:
+            self._focus(next(filter(is_scan, reversed(layers)), None))
+
+    def _focus(self, image: Image | None) -> None:
+        if image is not self.image:
+            self.image = image
+            self._show_alone()
+            self._on_moved()
+            self._announce()
+
+    def _show_alone(self) -> None:
+        """Scans all start at the viewer's origin, so one's mask would seem to be another's."""
+        for case in self.cases if self.image else ():
+            if own_grid(case.image) or own_grid(self.image) or case.image is self.image:
+                for layer in (case.image, *filter(case.holds, self.viewer.layers)):
+                    layer.visible = case.image is self.image
+
+    def _on_moved(self) -> None:
+        case = self.case
+        if case and case.grid.lead and self.viewer.dims.ndim >= case.image.ndim:
+            index = layer_index(case.image, case.grid, self.viewer.dims.point)[:-3].round()
+            lead = tuple(index.clip(0, np.subtract(case.grid.lead_shape, 1)).astype(int).tolist())
+            if lead != case.grid.lead:
+                case.grid = moved(case.grid, case.image, lead)
+                if case.mask:
+                    case.mask.grid = case.grid
+                self._announce()
+
+    def _announce(self) -> None:
+        self._compass.show(self.image, self.case.grid if self.case else None)
+        self.case_changed.emit()

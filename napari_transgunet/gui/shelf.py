@@ -1,0 +1,40 @@
+"""The models on offer, and the few that are loaded."""
+
+from collections.abc import Callable
+from pathlib import Path
+from threading import Lock
+
+from napari_transgunet.models import loading
+from napari_transgunet.models.card import Card
+from napari_transgunet.models.folder import read_card
+from napari_transgunet.models.model import Model
+
+_KEPT = 2
+
+
+class Shelf:
+    """A model's key is a starter's name or a folder's absolute path."""
+
+    def __init__(self) -> None:
+        self.cards: dict[str, Card] = loading.starter_cards()
+        self._loaded: dict[tuple[str, str], Model] = {}
+        self._lock = Lock()
+
+    def add(self, folder: Path) -> str:
+        key = str(folder.absolute())
+        self.cards[key] = read_card(folder)
+        return key
+
+    def needs_download(self, key: str) -> bool:
+        return loading.needs_download(key)
+
+    def model(self, key: str, announce: Callable[[str], None]) -> Model:
+        """Loaded and warm. It can take seconds, so call it from a worker."""
+        version = (key, self.cards[key].weights_sha256)
+        with self._lock:
+            model = self._loaded.pop(version, None)
+            if model is None:
+                model = loading.load_model(key, announce=announce)
+                model.warm_up()
+            self._loaded = dict([*self._loaded.items(), (version, model)][-_KEPT:])
+            return model
