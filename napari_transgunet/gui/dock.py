@@ -4,6 +4,7 @@ import napari
 from qtpy.QtCore import QCoreApplication, QEvent, QSize
 from qtpy.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
+from napari_transgunet.gui.explain.tab import ExplainTab
 from napari_transgunet.gui.parts import Text, column, page
 from napari_transgunet.gui.segment.tab import SegmentTab
 from napari_transgunet.gui.session import Session
@@ -21,6 +22,9 @@ class Dock(QWidget):
         self.segment = SegmentTab(self.session, self.shelf, self.wires)
         self.tabs = QTabWidget()
         self.tabs.addTab(page(self.segment), "Segment")
+        self.explain = ExplainTab(self.session, self.wires)
+        self.explain.drawing.connect(self.segment.masks.look.make_way)
+        self.tabs.addTab(page(self.explain), "Explain")
         notice = Text(NOTICE, "hint")
         notice.setContentsMargins(8, 0, 8, 4)
         column(self.tabs, notice, into=self)

@@ -66,7 +66,7 @@ def row(*widgets: QWidget | str) -> QWidget:
     for widget in widgets:
         if isinstance(widget, str):
             caption = QLabel(widget)
-            caption.setMinimumWidth(56)
+            caption.setMinimumWidth(64)
             layout.addWidget(caption)
         else:
             layout.addWidget(widget, 1)

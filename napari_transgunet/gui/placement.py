@@ -54,13 +54,15 @@ class Follower:
             self._moving = False
 
 
-def add_aside(viewer: ViewerModel, layer: Layer, image: Image, grid: Grid) -> None:
+def add_aside(
+    viewer: ViewerModel, layer: Layer, image: Image, grid: Grid, on_top: bool = True
+) -> None:
     """Add a layer that is only to be looked at, leaving the selection and its tool as they are."""
     active = viewer.layers.selection.active
     mode = active.mode if active else None
     layer.metadata[ASIDE] = True
     Follower(layer, image, grid)
-    viewer.add_layer(layer)
+    viewer.layers.insert(len(viewer.layers) if on_top else viewer.layers.index(image) + 1, layer)
     layer.editable = False
     if active:
         viewer.layers.selection.active = active

@@ -74,6 +74,11 @@ class Explanation:
         centre, corners, centres = (self._on_scan(c) for c in (cell + 0.5, outline, cells + 0.5))
         return Patch(number, centre, corners, centres, weights[others])
 
+    @property
+    def most_links(self) -> int:
+        """How many other patches one patch draws on, at most."""
+        return self.tensors["neighbours" if self._is_graph else "window_patches"].shape[-1] - 1
+
     def affinity(self, patch: Patch) -> np.ndarray:
         """The patch's weight, as in `Patch.weights`, to every patch."""
         size = self._frame.extent[::-1]

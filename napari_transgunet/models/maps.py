@@ -8,6 +8,8 @@ class Legend(NamedTuple):
     reading: str
     ends: tuple[str, str]
     """What the lowest and the highest value mean."""
+    relative: bool = False
+    """Whether it is read by comparing places, so that colours should span the values present."""
 
 
 _SURE = ("unlikely", "certain")
@@ -18,11 +20,13 @@ MAPS = {
         "Attention (EFS)",
         "Bright areas are where the network passed its features on at full strength.",
         _WEIGHT,
+        relative=True,
     ),
     "node_attention": Legend(
         "Node attention",
         "Bright patches gave the most weight to what their graph neighbours said.",
         _WEIGHT,
+        relative=True,
     ),
     "boundary": Legend("Boundary", "Bright lines are where the network expects an edge.", _SURE),
     **{
@@ -62,4 +66,5 @@ CHANNELS = Legend(
     "Channel entropy",
     "The attention is built from the marked channels, which have the lowest entropy.",
     ("low", "high"),
+    relative=True,
 )

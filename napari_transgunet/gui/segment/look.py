@@ -13,6 +13,7 @@ class Look:
     def __init__(self, session: Session, wires: Wires) -> None:
         self._session = session
         self._fill, self._outline = True, False
+        self._makes_way = False
         self._twin: Labels | None = None
         self._twins_wires = Wires()
         for signal in (session.case_changed, session.mask_added, session.mask_removed):
@@ -26,6 +27,12 @@ class Look:
         self._fill, self._outline = fill, outline
         self._apply()
 
+    def make_way(self, wanted: bool) -> None:
+        """Only outlines, for as long as a map is shown beneath them."""
+        if wanted != self._makes_way:
+            self._makes_way = wanted
+            self._apply()
+
     def _apply(self) -> None:
         self._drop_twin()
         viewer, case = self._session.viewer, self._session.case
@@ -36,12 +43,13 @@ class Look:
         if case is None or case.mask is None or case.mask.layer not in viewer.layers:
             return
         layer = case.mask.layer
-        outline = self._outline and viewer.dims.ndisplay == 2
+        fill = self._fill and not self._makes_way
+        outline = (self._outline or self._makes_way) and viewer.dims.ndisplay == 2
         width = max(1, min(case.grid.shape[-2:]) // 400)
         layer.visible = self._fill or self._outline
-        layer.contour = width if outline and not self._fill else 0
+        layer.contour = width if outline and not fill else 0
         layer.opacity = 1 if layer.contour else FILL_OPACITY * (0.6 if outline else 1)
-        if outline and self._fill:
+        if outline and fill:
             place = placement(case.image, case.grid)
             self._twin = Labels(layer.data, name="outline", opacity=1, **place)
             self._twin.contour = width

@@ -31,7 +31,7 @@ from napari_transgunet.scans.writing import (
 class MaskPanel(QWidget):
     def __init__(self, session: Session, wires: Wires) -> None:
         super().__init__()
-        self._session, self._look = session, Look(session, wires)
+        self._session, self.look = session, Look(session, wires)
         self.legend = Legend()
         self.fill = switch("Fill", "Tint the inside of each structure", self._restyle, on=True)
         self.outline = switch("Outline", "Draw the edge of each structure", self._restyle)
@@ -84,7 +84,7 @@ class MaskPanel(QWidget):
         self.save_button.setEnabled(layer is not None)
 
     def _restyle(self) -> None:
-        self._look.set(self.fill.isChecked(), self.outline.isChecked())
+        self.look.set(self.fill.isChecked(), self.outline.isChecked())
 
     def _ask_to_open(self) -> None:
         if name := QFileDialog.getOpenFileName(self, "Open a mask of this scan")[0]:

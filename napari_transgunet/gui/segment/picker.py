@@ -76,7 +76,7 @@ class ModelPicker(QWidget):
 def _brief(card: Card) -> str:
     summary = card.summary or f"Finds {', '.join(label.name for label in card.labels)}."
     scores = [f"Dice {score.dice:.2f} on {score.data}." for score in card.scores[:1]]
-    return " ".join([summary, *scores])
+    return "\n".join([summary, *scores])
 
 
 def _details(card: Card) -> str:
