@@ -1,11 +1,14 @@
 """Random changes to a training frame, so that the model holds up on other scanners."""
 
+from functools import partial
 from typing import Annotated
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 from pydantic import BaseModel, Field
+
+from napari_transgunet.trainer import IGNORED
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -22,6 +25,9 @@ class Augmentation(BaseModel, frozen=True, extra="forbid"):
     shift: Share = 0
     warp: Share = 0
     """The spread of a smooth deformation. Like `shift`, a share of the frame's side."""
+    structure_move: Share = 0
+    """The chance that one structure is moved along the body's wall, or taken out. A network then
+    has to find it by its looks, as it must where fat or fluid has displaced it."""
     structure_contrast: Share = 0
     """The chance that each labelled structure gets a brightness and contrast of its own."""
     tissue_contrast: Share = 0
@@ -35,6 +41,8 @@ class Augmentation(BaseModel, frozen=True, extra="forbid"):
         self, pixels: np.ndarray, classes: np.ndarray, size: tuple[int, int], rng: Generator
     ) -> tuple[np.ndarray, np.ndarray]:
         """A changed copy, at `size`, of float32 pixels from 0 to 1 and of their class numbers."""
+        if self.structure_move and rng.random() < self.structure_move:
+            pixels, classes = _move_structure(pixels, classes, rng)
         if rng.random() < self.tissue_contrast:
             pixels = _recurve_body(pixels, rng)
         if rng.random() < self.structure_contrast:
@@ -100,8 +108,45 @@ def _recurve_body(pixels: np.ndarray, rng: Generator) -> np.ndarray:
     return pixels + _soft(body) * rng.uniform(0.5, 1) * (curved - pixels)
 
 
+def _move_structure(
+    pixels: np.ndarray, classes: np.ndarray, rng: Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    numbers = _structures(classes)
+    if not numbers.size:
+        return pixels, classes
+    number = rng.choice(numbers)
+    inside = (classes == number).astype(np.uint8)
+    rim = np.ones((5, 5), np.uint8)
+    hole = cv2.dilate(inside, rim).astype(bool) & np.isin(classes, (0, number))
+    fat = np.percentile(pixels[cv2.dilate(inside, rim, iterations=3) > 0], 10).astype(np.float32)
+    # The other side of the body lends the hole its texture, except where that has a structure.
+    lent = (cv2.dilate(classes, rim)[:, ::-1, None] == 0) & (rng.random() < 0.6)
+    cleared = pixels + _soft(hole) * (np.where(lent, pixels[:, ::-1], fat) - pixels)
+    classes = np.where(inside, 0, classes)
+    if rng.random() < 0.25:
+        return cleared, classes
+
+    sides = np.array(classes.shape[::-1])
+    centre = np.argwhere(inside).mean(0)[::-1]
+    angle = rng.uniform(-0.6, 0.6) * (1 - np.sqrt(inside.mean()) * 2).clip(0.2)
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    target = sides * (0.5 + rng.uniform(0.85, 1.02) * turn @ (centre / sides - 0.5))
+    linear = turn * np.exp(rng.uniform(-0.35, 0.25, 2))
+    move = partial(
+        cv2.warpAffine, M=np.column_stack([linear, target - linear @ centre]), dsize=sides.tolist()
+    )
+    moved = move(inside.astype(np.float32)) > 0.5
+    cover = _soft(cv2.dilate(moved.astype(np.uint8), rim[:3, :3]))
+    pasted = cleared + cover * (np.atleast_3d(move(pixels)) - cleared)
+    return pasted, np.where(moved, number, classes).astype(np.uint8)
+
+
+def _structures(classes: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(np.bincount(classes.ravel())[1:IGNORED]) + 1
+
+
 def _shift_structures(pixels: np.ndarray, classes: np.ndarray, rng: Generator) -> np.ndarray:
-    for number in np.flatnonzero(np.bincount(classes.ravel())[1:]) + 1:
+    for number in _structures(classes):
         inside = classes == number
         mean = float(pixels[inside].mean())
         new_mean = mean + rng.uniform(0, 0.8) * (rng.uniform(0.1, 0.9) - mean)

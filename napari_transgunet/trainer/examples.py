@@ -15,11 +15,9 @@ from napari_transgunet.scans.masks import read_mask
 from napari_transgunet.scans.reading import read_scan
 from napari_transgunet.scans.scan import Scan
 from napari_transgunet.scans.truth import read_known
+from napari_transgunet.trainer import IGNORED
 from napari_transgunet.trainer.layouts import Case, find_data_set
 from napari_transgunet.trainer.recipe import Recipe, Source
-
-IGNORED = 255
-"""The class number of a pixel that is left out of the loss and of scores."""
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from napari_transgunet.networks.base import Heads, Network, resize
-from napari_transgunet.trainer.examples import IGNORED
+from napari_transgunet.trainer import IGNORED
 from napari_transgunet.trainer.recipe import Loss
 
 _EXCLUDED = -1e4

@@ -10,7 +10,8 @@ from numpy.random import default_rng
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.models.preprocessing import Preprocessing, Slicer, as_batch
-from napari_transgunet.trainer.examples import IGNORED, Example
+from napari_transgunet.trainer import IGNORED
+from napari_transgunet.trainer.examples import Example
 from napari_transgunet.trainer.recipe import Recipe
 
 

@@ -11,7 +11,8 @@ from napari_transgunet.models.loading import model_folder
 from napari_transgunet.models.model import Model
 from napari_transgunet.networks.base import Network
 from napari_transgunet.runtimes.torch_engine import TorchEngine
-from napari_transgunet.trainer.examples import IGNORED, Example
+from napari_transgunet.trainer import IGNORED
+from napari_transgunet.trainer.examples import Example
 
 _SURE, _POSSIBLE = 0.5, 0.03
 

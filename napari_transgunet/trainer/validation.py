@@ -8,7 +8,8 @@ from napari_transgunet.models.card import Card
 from napari_transgunet.models.model import Model
 from napari_transgunet.networks.base import Network
 from napari_transgunet.runtimes.torch_engine import TorchEngine
-from napari_transgunet.trainer.examples import IGNORED, Example
+from napari_transgunet.trainer import IGNORED
+from napari_transgunet.trainer.examples import Example
 
 
 def mean_dice(card: Card, network: Network, sources: Sequence[Sequence[Example]]) -> float | None:

@@ -15,7 +15,8 @@ from napari_transgunet.models.figure import save_figure
 from napari_transgunet.projects.exporting import export
 from napari_transgunet.scans.blanking import Blank
 from napari_transgunet.scans.masks import read_mask
-from napari_transgunet.trainer.examples import IGNORED, find_labels, read_examples
+from napari_transgunet.trainer import IGNORED
+from napari_transgunet.trainer.examples import find_labels, read_examples
 from napari_transgunet.trainer.recipe import Source
 from tests.projects.making import card, contents, paint, problems, result
 from tests.scans.builders import counting, image, item, save, series, slices

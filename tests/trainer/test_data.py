@@ -8,8 +8,9 @@ import pytest
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.models.preprocessing import Preprocessing
+from napari_transgunet.trainer import IGNORED
 from napari_transgunet.trainer.augmentation import Augmentation
-from napari_transgunet.trainer.examples import IGNORED, find_labels, read_examples
+from napari_transgunet.trainer.examples import find_labels, read_examples
 from napari_transgunet.trainer.recipe import Source
 from napari_transgunet.trainer.samples import cut_samples
 from napari_transgunet.trainer.teaching import completed
@@ -153,3 +154,12 @@ def test_no_augmentation_changes_nothing():
     image, mask = Augmentation().apply(pixels, MASK, MASK.shape, np.random.default_rng(0))
     assert np.array_equal(image, pixels)
     assert np.array_equal(mask, MASK)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_moved_structure_takes_its_pixels_along(seed):
+    pixels = 0.1 + 0.8 * MASK[..., None].astype(np.float32)
+    rng = np.random.default_rng(seed)
+    image, mask = Augmentation(structure_move=1).apply(pixels, MASK, MASK.shape, rng)
+    assert not np.array_equal(mask, MASK)
+    assert ((image[..., 0] > 0.5) != mask).sum() < 0.08 * MASK.sum()

@@ -4,7 +4,7 @@ from scipy import ndimage
 from torch.nn import functional as F
 
 from napari_transgunet.networks.base import Heads
-from napari_transgunet.trainer.examples import IGNORED
+from napari_transgunet.trainer import IGNORED
 from napari_transgunet.trainer.losses import total_loss
 from napari_transgunet.trainer.recipe import Loss
 
