@@ -41,9 +41,9 @@ class Dock(QWidget):
     def sizeHint(self) -> QSize:
         return QSize(340, 600)
 
-    def changeEvent(self, event: QEvent | None) -> None:
+    def changeEvent(self, event: QEvent) -> None:
         # napari closes a dock by taking its widget out, which sends no close event.
-        if event and event.type() == QEvent.Type.ParentChange and self.parent() is None:
+        if event.type() == QEvent.Type.ParentChange and self.parent() is None:
             self._unplug()
         super().changeEvent(event)
 

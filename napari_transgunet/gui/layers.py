@@ -41,6 +41,12 @@ def is_scan(layer: Layer) -> bool:
     return isinstance(layer, Image) and ASIDE not in layer.metadata
 
 
+def set_visible(layer: Layer, visible: bool) -> None:
+    """napari drops the layer's tool whenever `visible` is assigned, even to what it is."""
+    if layer.visible != visible:
+        layer.visible = visible
+
+
 def own_grid(image: Image) -> Grid | None:
     """For an image that our reader opened, unless its data has since been replaced."""
     tag = tag_of(image.metadata)
@@ -91,9 +97,10 @@ def naming(grid: Grid, labels: Sequence[Label]) -> dict[str, Any]:
     """The options that give a Labels layer its names, its colours and its scan."""
     highest = max((label.id for label in labels), default=0)
     spare = map(Label.numbered, range(highest + 1, min(256, highest + _SPARE_COLOURS)))
-    colours = {label.id: label.colour for label in (*spare, *labels)}
+    colours: dict[int | None, str] = {None: "white", 0: "transparent"}
+    colours |= {label.id: label.colour for label in (*spare, *labels)}
     return {
-        "colormap": DirectLabelColormap(color_dict={None: "white", 0: "transparent", **colours}),
+        "colormap": DirectLabelColormap(color_dict=colours),
         "features": {
             "index": [0, *(label.id for label in labels)],
             "name": ["background", *(label.name for label in labels)],

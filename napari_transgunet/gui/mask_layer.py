@@ -12,7 +12,7 @@ from psygnal import Signal
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.gui.grid import Grid
-from napari_transgunet.gui.layers import naming
+from napari_transgunet.gui.layers import naming, set_visible
 from napari_transgunet.gui.strokes import Strokes
 from napari_transgunet.scans.labels import Label, Mask, ids_in
 
@@ -118,7 +118,7 @@ class MaskLayer:
         return int(free.size - np.count_nonzero(free))
 
     def _write(self, indices: tuple[np.ndarray, ...], values: np.ndarray) -> None:
-        self.layer.visible = True  # napari cannot write to a layer that it has not sliced
+        set_visible(self.layer, True)  # napari cannot write to a layer that it has not sliced
         values = np.broadcast_to(values, indices[0].shape).astype(self.layer.data.dtype)
         self.layer.data_setitem(indices, values, refresh=False)
         self.layer.refresh()

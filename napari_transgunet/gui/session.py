@@ -21,6 +21,7 @@ from napari_transgunet.gui.layers import (
     is_scan,
     naming,
     own_grid,
+    set_visible,
     tag_of,
 )
 from napari_transgunet.gui.mask_layer import MaskLayer
@@ -143,7 +144,7 @@ class Session:
         self._register(layer)
         if is_scan(layer) and (grid := own_grid(layer)):
             self._focus(layer)
-            self._present(layer, grid)
+            self._present(layer, grid)  # again, now that napari has made room for it
         elif case and isinstance(layer, Labels) and not {KEY, ASIDE} & layer.metadata.keys():
             # Drawn by hand on this scan, whichever other scan of the same size is opened later.
             options = layer.as_layer_data_tuple()[1]
@@ -196,6 +197,8 @@ class Session:
         if image is not self.image:
             self.image = image
             self._show_alone()
+            if image and (grid := own_grid(image)) and self.viewer.dims.ndim >= image.ndim:
+                self._present(image, grid)
             self._on_moved()
             self._announce()
 
@@ -204,7 +207,11 @@ class Session:
         for case in self.cases if self.image else ():
             if own_grid(case.image) or own_grid(self.image) or case.image is self.image:
                 for layer in (case.image, *filter(case.holds, self.viewer.layers)):
-                    layer.visible = case.image is self.image
+                    set_visible(layer, case.image is self.image)
+        for layer in self.viewer.layers if self.image else ():
+            is_mask = isinstance(layer, Labels) and tag_of(layer.metadata)
+            if is_mask and not any(case.holds(layer) for case in self.cases):
+                set_visible(layer, False)  # its scan has been closed
 
     def _on_moved(self) -> None:
         case = self.case

@@ -58,7 +58,7 @@ class DoubtStrip(QWidget):
         case, dims = self._session.case, self._session.viewer.dims
         if case and case.result and len(self._numbers) and dims.ndim >= case.image.ndim:
             # Reversing is its own inverse.
-            number = viewed_index(dims, case.image, case.grid)[case.result.axis]
+            number = int(viewed_index(dims, case.image, case.grid)[case.result.axis])
             self.bars.current = int(self._numbers[min(number, len(self._numbers) - 1)])
             self.bars.update()
 

@@ -1,5 +1,6 @@
 """Why the mask is what it is, drawn on the slice in view."""
 
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from napari_transgunet.gui.session import Session
 from napari_transgunet.gui.wires import Wires
 from napari_transgunet.models.maps import LINKS, MAPS
 from napari_transgunet.models.segmentation import Segmentation
+from napari_transgunet.scans.blanking import Blank
 
 
 class ExplainTab(QWidget):
@@ -29,6 +31,8 @@ class ExplainTab(QWidget):
     def __init__(self, session: Session, wires: Wires) -> None:
         super().__init__()
         self._session = session
+        self.blanks: Callable[[], Sequence[Blank]] = tuple
+        """Gives the areas of the scan in view that no saved figure may show."""
         self._listed: Segmentation | None = None
         wires.callback(self._unplug)
         self.explorer = Explorer(session, wires)
@@ -81,6 +85,7 @@ class ExplainTab(QWidget):
             "map_name": explorer.wish.view if explorer.wish.view in MAPS else None,
             "links": explorer.wish.links,
             "window": tuple(case.image.contrast_limits),
+            "blanks": self.blanks(),
         }
         Job(partial(_save, explorer.result, path, options), lambda _: show_info(f"Saved {path}"))
 

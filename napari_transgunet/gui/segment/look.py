@@ -2,7 +2,7 @@
 
 from napari.layers import Labels
 
-from napari_transgunet.gui.layers import FILL_OPACITY
+from napari_transgunet.gui.layers import FILL_OPACITY, set_visible
 from napari_transgunet.gui.mask_layer import MaskLayer
 from napari_transgunet.gui.placement import add_aside, discard, placement
 from napari_transgunet.gui.session import Session
@@ -18,9 +18,7 @@ class Look:
         self._twins_wires = Wires()
         for signal in (session.case_changed, session.mask_added, session.mask_removed):
             wires.connect(signal, self._apply)
-        # Before napari slices in 3D, where it has no outlines and warns of them.
-        session.viewer.dims.events.ndisplay.connect(self._apply, position="first")
-        wires.callback(session.viewer.dims.events.ndisplay.disconnect, self._apply)
+        wires.connect(session.viewer.dims.events.ndisplay, self._apply)  # 3D has no outlines
         wires.callback(self._drop_twin)
 
     def set(self, fill: bool, outline: bool) -> None:
@@ -36,17 +34,13 @@ class Look:
     def _apply(self) -> None:
         self._drop_twin()
         viewer, case = self._session.viewer, self._session.case
-        if viewer.dims.ndisplay == 3:
-            for other in self._session.cases:
-                if other.mask:
-                    other.mask.layer.contour = 0
         if case is None or case.mask is None or case.mask.layer not in viewer.layers:
             return
         layer = case.mask.layer
         fill = self._fill and not self._makes_way
         outline = (self._outline or self._makes_way) and viewer.dims.ndisplay == 2
         width = max(1, min(case.grid.shape[-2:]) // 400)
-        layer.visible = self._fill or self._outline
+        set_visible(layer, self._fill or self._outline)
         layer.contour = width if outline and not fill else 0
         layer.opacity = 1 if layer.contour else FILL_OPACITY * (0.6 if outline else 1)
         if outline and fill:

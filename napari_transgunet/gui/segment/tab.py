@@ -96,8 +96,9 @@ class SegmentTab(QWidget):
             self._settle("Cancelled; the mask is as it was.")
 
     def _stop(self) -> None:
-        for job in filter(None, (self.run, self._reading)):
-            job.cancel()
+        for job in (self.run, self._reading):
+            if job:
+                job.cancel()
 
     def _settle(self, status: str, run: Run | None = None) -> None:
         self.run = run

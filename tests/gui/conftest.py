@@ -1,0 +1,71 @@
+import pytest
+from napari.components import ViewerModel
+from napari.utils.notifications import notification_manager
+from npe2 import PluginManager
+
+from napari_transgunet.gui.dock import Dock
+from napari_transgunet.gui.jobs import Job
+from napari_transgunet.gui.session import Session
+from napari_transgunet.models import loading
+from tests import tiny
+from tests.gui.helpers import Gated, settle
+
+
+@pytest.fixture
+def viewer(qapp, monkeypatch):
+    """napari's whole model with no window, which is far quicker to make."""
+    PluginManager.instance().discover()
+    viewer = ViewerModel()
+    monkeypatch.setattr("napari.current_viewer", lambda: viewer)
+    yield viewer
+    for job in list(Job.running):
+        job.cancel()
+
+
+@pytest.fixture
+def session(viewer):
+    return Session.of(viewer)
+
+
+@pytest.fixture
+def model(monkeypatch):
+    """The only model on offer: it finds what is bright, in axial slices."""
+    model = tiny.thresholder(plane="axial", colour=False)
+    model.engine = Gated()
+    monkeypatch.setattr(loading, "starter_cards", lambda: {"tiny": model.card})
+    monkeypatch.setattr(loading, "needs_download", lambda key: False)
+    monkeypatch.setattr(loading, "load_model", lambda key, announce: model)
+    return model
+
+
+@pytest.fixture
+def dock(viewer, model, qtbot):
+    dock = Dock(viewer)
+    qtbot.addWidget(dock)
+    dock.show()
+    yield dock
+    model.engine.open()
+    dock.wires.close()
+    settle()
+
+
+@pytest.fixture
+def window(qtbot):
+    """A real napari window with the dock, as a laptop shows it."""
+    import napari
+
+    viewer = napari.Viewer()
+    viewer.window.resize(1366, 768)
+    _, dock = viewer.window.add_plugin_dock_widget("napari-transgunet", "TransGUNet")
+    yield viewer, dock
+    if viewer in napari.Viewer._instances:
+        viewer.close()
+    settle()
+
+
+@pytest.fixture
+def notices(monkeypatch):
+    """The messages that napari was asked to show."""
+    shown = []
+    monkeypatch.setattr(notification_manager, "dispatch", lambda note: shown.append(note.message))
+    return shown

@@ -1,0 +1,74 @@
+"""In a real window, with the real model."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from qtpy.QtCore import QPoint, Qt
+from qtpy.QtWidgets import QScrollArea
+
+from tests.gui.helpers import PLUGIN, letters, open_body, settle
+
+
+def test_the_sample_gets_its_organs_on_their_sides_and_can_be_explained(abdomen, window, qtbot):
+    viewer, dock = window
+    (image,) = viewer.open_sample(PLUGIN, "abdomen")
+    qtbot.mouseClick(dock.segment.button, Qt.MouseButton.LeftButton)
+    settle()
+
+    mask = viewer.layers["sample mask"]
+    ids = dict(zip(mask.features["name"], mask.features["index"], strict=True))
+    middle = image.extent.world[:, 1].mean()
+    assert letters(viewer) == "APRL"
+    assert viewer.canvas.overlays.scale_bar.visible
+    for name, side in {"liver": -1, "right kidney": -1, "left kidney": 1, "spleen": 1}.items():
+        pixels = np.argwhere(mask.data == ids[name])
+        assert len(pixels) > 1000, name
+        assert np.sign(mask.data_to_world(pixels.mean(0))[1] - middle) == side, name
+
+    assert dock.width() <= 380
+    for view in ("attention", "channels", "neighbours"):
+        dock.tabs.setCurrentIndex(1)
+        dock.explain.choose(view)
+        settle()
+        for page in dock.findChildren(QScrollArea):
+            assert not page.isVisible() or page.widget().width() <= page.viewport().width()
+
+    canvas = viewer.window._qt_viewer.canvas.native
+    qtbot.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=canvas.rect().center() - QPoint(90, 0))
+    (pin,) = dock.explain.explorer.pins
+    camera = viewer.scene.camera
+    clicked = image.world_to_data(np.subtract(camera.center[1:], (0, 90 / camera.zoom)))
+    assert (np.abs(pin.centre - clicked) <= np.ptp(pin.corners, axis=0) / 2 + 1).all()
+
+
+@pytest.mark.parametrize("closed", ["dock", "window"])
+def test_closing_in_the_middle_of_a_run_leaves_nothing_behind(model, window, tmp_path, closed):
+    viewer, dock = window
+    open_body(viewer, tmp_path)
+    settle()
+    model.engine.hold_after(1)
+    dock.segment.button.click()
+    settle(lambda: len(viewer.layers) == 2)
+    if closed == "dock":
+        viewer.window.remove_dock_widget(dock)
+    else:
+        viewer.close()
+    model.engine.open()
+    settle()
+    assert [layer.name for layer in viewer.layers] == ["body"] * (closed == "dock")
+
+
+def test_opening_the_dock_imports_no_runtime():
+    script = """
+import sys
+from napari.components import ViewerModel
+from qtpy.QtWidgets import QApplication
+from napari_transgunet.gui.dock import Dock
+app = QApplication([])
+dock = Dock(ViewerModel())
+print(sorted({"torch", "openvino"} & set(sys.modules)))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.strip() == "[]", done.stderr
