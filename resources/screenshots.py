@@ -18,12 +18,12 @@ PINS = ((130, 80), (215, 165), (160, 375))
 
 
 def settle() -> None:
-    calm_since = time.monotonic()
-    while time.monotonic() - calm_since < 0.2:
+    """Let the jobs finish, and then the layouts."""
+    calm = 0
+    while calm < 30:
         QApplication.processEvents()
         time.sleep(0.005)
-        if Job.running:
-            calm_since = time.monotonic()
+        calm = 0 if Job.running else calm + 1
 
 
 def main(folder: Path) -> None:

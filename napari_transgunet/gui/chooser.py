@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+from napari.qt import get_current_stylesheet
 from qtpy.QtWidgets import (
     QApplication,
     QDialog,
@@ -23,6 +24,7 @@ class Chooser(QDialog):
     def __init__(self, need: ChoiceNeeded) -> None:
         super().__init__(QApplication.activeWindow())
         self.setWindowTitle("Choose what to open")
+        self.setStyleSheet(get_current_stylesheet())  # during a drop, no window is active
         self.list = QTreeWidget()
         self.list.setHeaderLabels(["Description", "Modality", "Size"])
         self.list.setRootIsDecorated(False)

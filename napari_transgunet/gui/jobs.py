@@ -44,6 +44,7 @@ class Job:
     """Runs `work(job)` in a thread. Callbacks run on the UI thread, and never after `cancel`."""
 
     running: ClassVar[set["Job"]] = set()
+    """The jobs whose outcome has not reached the UI thread yet."""
     _post: ClassVar[_Post | None] = None
 
     def __init__(
@@ -77,4 +78,4 @@ class Job:
         except Cancelled:
             pass
         finally:
-            self.running.discard(self)
+            self._mail.sent.emit(lambda: self.running.discard(self))

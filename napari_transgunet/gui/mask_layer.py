@@ -1,7 +1,7 @@
 """The mask of a scan. Every change that the plugin makes to it goes through here."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
@@ -133,7 +133,10 @@ class MaskLayer:
         for label in offered:
             if label.name not in known:
                 free = label.id if label.id not in taken else _lowest_free(taken)
-                known[label.name] = replace(label, id=free)
+                is_used = any(label.colour == other.colour for other in self.labels)
+                known[label.name] = Label.numbered(
+                    free, label.name, None if is_used else label.colour
+                )
                 taken.add(free)
             ids[label.id] = known[label.name].id
         added = (label for label in known.values() if label not in self.labels)

@@ -57,16 +57,13 @@ class Follower:
 def add_aside(
     viewer: ViewerModel, layer: Layer, image: Image, grid: Grid, on_top: bool = True
 ) -> None:
-    """Add a layer that is only to be looked at, leaving the selection and its tool as they are."""
+    """Add a layer that is only to be looked at, leaving the selection as it is."""
     active = viewer.layers.selection.active
-    mode = active.mode if active else None
     layer.metadata[ASIDE] = True
     Follower(layer, image, grid)
     viewer.layers.insert(len(viewer.layers) if on_top else viewer.layers.index(image) + 1, layer)
     layer.editable = False
-    if active:
-        viewer.layers.selection.active = active
-        active.mode = mode
+    viewer.layers.selection.active = active
 
 
 def discard(viewer: ViewerModel, layer: Layer | None) -> None:

@@ -8,10 +8,10 @@ import pytest
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtWidgets import QScrollArea
 
-from tests.gui.helpers import PLUGIN, letters, open_body, settle
+from tests.gui.helpers import PLUGIN, letters, open_body, segment, settle
 
 
-def test_the_sample_gets_its_organs_on_their_sides_and_can_be_explained(abdomen, window, qtbot):
+def test_the_sample_gets_its_organs_on_their_sides(abdomen, window, qtbot):
     viewer, dock = window
     (image,) = viewer.open_sample(PLUGIN, "abdomen")
     qtbot.mouseClick(dock.segment.button, Qt.MouseButton.LeftButton)
@@ -27,6 +27,11 @@ def test_the_sample_gets_its_organs_on_their_sides_and_can_be_explained(abdomen,
         assert len(pixels) > 1000, name
         assert np.sign(mask.data_to_world(pixels.mean(0))[1] - middle) == side, name
 
+
+def test_every_view_fits_the_dock_and_a_click_pins_the_patch_under_it(abdomen, window, qtbot):
+    viewer, dock = window
+    (image,) = viewer.open_sample(PLUGIN, "abdomen")
+    segment(dock)
     assert dock.width() <= 380
     for view in ("attention", "channels", "neighbours"):
         dock.tabs.setCurrentIndex(1)
@@ -41,6 +46,24 @@ def test_the_sample_gets_its_organs_on_their_sides_and_can_be_explained(abdomen,
     camera = viewer.scene.camera
     clicked = image.world_to_data(np.subtract(camera.center[1:], (0, 90 / camera.zoom)))
     assert (np.abs(pin.centre - clicked) <= np.ptp(pin.corners, axis=0) / 2 + 1).all()
+
+
+def test_a_stroke_made_during_a_run_is_kept_and_so_is_the_brush(model, window, tmp_path, qtbot):
+    viewer, dock = window
+    open_body(viewer, tmp_path)
+    layer = segment(dock).layer
+    before = layer.data.copy()
+    layer.mode, layer.selected_label = "paint", 2
+    model.engine.hold_after(1)
+    dock.segment.button.click()
+    settle(lambda: len(viewer.layers) == 3)
+    qtbot.mouseClick(viewer.window._qt_viewer.canvas.native, Qt.MouseButton.LeftButton)
+    painted = layer.data == 2
+    model.engine.open()
+    settle()
+    assert painted.any()
+    np.testing.assert_array_equal(layer.data, np.where(painted, 2, before))
+    assert (viewer.layers.selection.active, layer.mode) == (layer, "paint")
 
 
 @pytest.mark.parametrize("closed", ["dock", "window"])

@@ -46,6 +46,14 @@ def test_a_layer_stays_with_its_scan_when_another_of_that_size_is_opened(viewer,
     np.testing.assert_array_equal(mask.get_fdata(), scan.get_fdata() > 100)
 
 
+def test_a_layer_drawn_by_hand_belongs_to_the_selected_scan_of_several(viewer, tmp_path):
+    open_body(viewer, tmp_path, name="larger", array=body((12, 70, 100)))
+    layer = drawn_by_hand(viewer, open_body(viewer, tmp_path, FLIPPED))
+    layer.save(str(tmp_path / "mask.nii.gz"), plugin=PLUGIN)
+    mask, scan = nib.load(tmp_path / "mask.nii.gz"), nib.load(tmp_path / "body.nii.gz")
+    np.testing.assert_array_equal(mask.get_fdata(), scan.get_fdata() > 100)
+
+
 def test_a_layer_that_is_off_its_scan_is_refused(viewer, tmp_path):
     moved = drawn_by_hand(viewer, open_body(viewer, tmp_path))
     moved.translate = (0, 3, 0)

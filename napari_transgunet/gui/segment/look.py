@@ -42,7 +42,8 @@ class Look:
         width = max(1, min(case.grid.shape[-2:]) // 400)
         set_visible(layer, self._fill or self._outline)
         layer.contour = width if outline and not fill else 0
-        layer.opacity = 1 if layer.contour else FILL_OPACITY * (0.6 if outline else 1)
+        is_solid = layer.contour and not self._makes_way
+        layer.opacity = 1 if is_solid else FILL_OPACITY * (0.6 if outline and fill else 1)
         if outline and fill:
             place = placement(case.image, case.grid)
             self._twin = Labels(layer.data, name="outline", opacity=1, **place)
