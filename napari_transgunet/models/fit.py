@@ -15,7 +15,7 @@ def mismatches(slicer: Slicer, card: Card) -> tuple[str, ...]:
     if scan.modality and card.modalities and scan.modality not in card.modalities:
         known = " and ".join(card.modalities)
         found.append(
-            f"This is a {scan.modality} scan and {card.name} learned from {known}; "
+            f"This scan is {scan.modality} and {card.name} learned from {known}; "
             "check the mask closely."
         )
     if not card.preprocessing.colour and _is_colourful(scan):

@@ -28,6 +28,8 @@ class Augmentation(BaseModel, frozen=True, extra="forbid"):
     structure_move: Share = 0
     """The chance that one structure is moved along the body's wall, or taken out. A network then
     has to find it by its looks, as it must where fat or fluid has displaced it."""
+    arms: Share = 0
+    """The chance that the body is narrowed and ovals of tissue are laid beside it."""
     structure_contrast: Share = 0
     """The chance that each labelled structure gets a brightness and contrast of its own."""
     tissue_contrast: Share = 0
@@ -47,6 +49,8 @@ class Augmentation(BaseModel, frozen=True, extra="forbid"):
             pixels = _recurve_body(pixels, rng)
         if rng.random() < self.structure_contrast:
             pixels = _shift_structures(pixels, classes, rng)
+        if self.arms and rng.random() < self.arms:
+            pixels, classes = _add_arms(pixels, classes, rng)
         where = self._source_positions(classes.shape, size, rng)
         pixels = np.atleast_3d(cv2.remap(pixels, *where, cv2.INTER_LINEAR))
         classes = cv2.remap(classes, *where, cv2.INTER_NEAREST)
@@ -130,7 +134,7 @@ def _move_structure(
     centre = np.argwhere(inside).mean(0)[::-1]
     angle = rng.uniform(-0.6, 0.6) * (1 - np.sqrt(inside.mean()) * 2).clip(0.2)
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-    target = sides * (0.5 + rng.uniform(0.85, 1.02) * turn @ (centre / sides - 0.5))
+    target = sides * (0.5 + rng.uniform(0.8, 0.98) * turn @ (centre / sides - 0.5))
     linear = turn * np.exp(rng.uniform(-0.35, 0.25, 2))
     move = partial(
         cv2.warpAffine, M=np.column_stack([linear, target - linear @ centre]), dsize=sides.tolist()
@@ -139,6 +143,25 @@ def _move_structure(
     cover = _soft(cv2.dilate(moved.astype(np.uint8), rim[:3, :3]))
     pasted = cleared + cover * (np.atleast_3d(move(pixels)) - cleared)
     return pasted, np.where(moved, number, classes).astype(np.uint8)
+
+
+def _add_arms(
+    pixels: np.ndarray, classes: np.ndarray, rng: Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    height, width = classes.shape
+    room = int(width * rng.uniform(0.04, 0.16))
+    narrow, sides = (width - 2 * room, height), ((0, 0), (room, room))
+    body = np.pad(np.atleast_3d(cv2.resize(pixels, narrow)), (*sides, (0, 0)))
+    classes = np.pad(cv2.resize(classes, narrow, interpolation=cv2.INTER_NEAREST_EXACT), sides)
+    rows, columns = np.ogrid[:height, :width]
+    for column in (room * rng.uniform(0, 0.8), width - room * rng.uniform(0, 0.8)):
+        row, across = height * rng.uniform(0.4, 0.75), width * rng.uniform(0.05, 0.09)
+        oval = np.hypot((rows - row) / rng.uniform(1, 2.2), columns - column) < across
+        source = (height * rng.uniform(0.4, 0.75), width * rng.uniform(0.2, 0.8))
+        tissue = np.roll(pixels, (int(row - source[0]), int(column - source[1])), (0, 1))
+        muscle = np.maximum(tissue, np.float32(pixels.mean() * rng.uniform(0.5, 2)))
+        body = body + _soft(oval & (classes == 0)) * (muscle - body)
+    return body, classes
 
 
 def _structures(classes: np.ndarray) -> np.ndarray:

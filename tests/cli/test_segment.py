@@ -100,7 +100,7 @@ def test_bad_options_get_one_sentence(segment, words, options, message):
 def test_an_unfamiliar_scan_gets_a_warning_and_its_mask(segment):
     status, out, err = segment(get_path("rgb_color"))
     assert status == 0
-    assert "US scan" in err
+    assert "scan is US" in err
     assert Path(out.strip()).exists()
 
 
