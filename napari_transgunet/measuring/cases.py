@@ -1,6 +1,7 @@
 """A prediction and its truth, read onto one grid."""
 
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +17,7 @@ from napari_transgunet.scans.masks import is_mask, read_mask
 from napari_transgunet.scans.reading import read_scan
 from napari_transgunet.scans.scan import Scan
 
-_BY_INDEX = "One file has no patient position, so the volumes were matched voxel by voxel."
+_BY_INDEX = "One file has no patient position, so the masks were matched voxel by voxel."
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +33,9 @@ class Case:
     probabilities: bool
     notes: tuple[str, ...]
     """What had to be assumed to read the files."""
+    white_ids: tuple[int, ...] = ()
+    """Those of either mask that holds only white."""
+    predicted_labels: tuple[Label, ...] = ()
 
     @property
     def predicted_ids(self) -> list[int]:
@@ -42,7 +46,8 @@ class Case:
         return self.pred if self.probabilities else (self.pred == id) * np.uint8(CERTAIN)
 
 
-def read_case(files: CaseFiles, probabilities: bool) -> Case:
+def read_case(files: CaseFiles, probabilities: bool, ids: Collection[int] = ()) -> Case:
+    """`ids` are the labels of the whole set, which say what white alone in a mask stands for."""
     if files.image and _needs_image(files, files.image):
         scan, reference = read_scan(files.image), files.image
         truth = _read_onto(files.truth, scan, reference)
@@ -50,24 +55,26 @@ def read_case(files: CaseFiles, probabilities: bool) -> Case:
         truth, reference = read_mask(files.truth), files.truth
         assert truth.geometry is not None
         scan = Scan(truth.array, truth.geometry, files.name)
-    grid, notes = scan.geometry, truth.notes
+    truth = truth.among(ids)
+    grid, notes, whites = scan.geometry, truth.notes, truth.white_ids
+    predicted: tuple[Label, ...] = ()
     if probabilities:
         pred = on_grid(*read_levels(files.pred), files.pred, grid, reference)
     else:
-        mask = _read_onto(files.pred, scan, reference)
-        pred, notes = mask.array, notes + mask.notes
-    return Case(_stacked(pred), _stacked(truth.array), truth.labels, grid, probabilities, notes)
+        mask = _read_onto(files.pred, scan, reference).among(ids)
+        pred, notes, whites = mask.array, notes + mask.notes, whites + mask.white_ids
+        predicted = mask.labels
+    arrays = _stacked(pred), _stacked(truth.array)
+    return Case(*arrays, truth.labels, grid, probabilities, notes, whites, predicted)
 
 
 def _needs_image(files: CaseFiles, image: Path) -> bool:
-    """Whether the image knows something that the masks may not: the spacing, the whole grid, or
-    the axis along which a sidecar counts slices."""
+    """Whether the image knows something that the masks may not: the position, the whole grid,
+    or the axis along which a sidecar counts slices."""
     if kind_of(image) == "picture":
         return False
-    return (
-        kind_of(files.truth) in ("picture", "tiff")
-        or any(is_mask(path) for path in (files.truth, files.pred))
-        or files.truth.with_name(f"{files.name}.json").exists()
+    return files.truth.with_name(f"{files.name}.json").exists() or any(
+        kind_of(path) in ("picture", "tiff") or is_mask(path) for path in (files.truth, files.pred)
     )
 
 
@@ -77,8 +84,10 @@ def _read_onto(path: Path, scan: Scan, reference: Path) -> Mask:
     mask = read_mask(path)
     assert mask.geometry is not None
     array = on_grid(mask.array, mask.geometry, path, scan.geometry, reference)
-    by_index = scan.is_volume and mask.geometry.is_placed != scan.geometry.is_placed
-    return Mask(array, mask.labels, scan.geometry, mask.notes + (_BY_INDEX,) * by_index)
+    is_own_slice = scan.files and not scan.is_volume  # A picture drawn on the image itself.
+    by_index = not is_own_slice and mask.geometry.is_placed != scan.geometry.is_placed
+    notes = mask.notes + (_BY_INDEX,) * by_index
+    return replace(mask, array=array, geometry=scan.geometry, notes=notes)
 
 
 def _stacked(array: np.ndarray) -> np.ndarray:

@@ -10,11 +10,11 @@ from napari_transgunet.errors import InputError
 from napari_transgunet.measuring.cases import Case, read_case
 from napari_transgunet.measuring.distance import distance_unit
 from napari_transgunet.measuring.evaluation import Evaluation, Row
-from napari_transgunet.measuring.pairing import CaseFiles, label_folders, listed_briefly, pair_files
+from napari_transgunet.measuring.pairing import CaseFiles, folder_of, listed_briefly, pair_files
 from napari_transgunet.measuring.probabilities import are_probabilities
 from napari_transgunet.measuring.scores import Scores, score
-from napari_transgunet.scans.labels import Label
-from napari_transgunet.scans.truth import read_known, read_label_names
+from napari_transgunet.scans.labels import Label, renumbered
+from napari_transgunet.scans.truth import names_for_masks, read_known
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,8 @@ class _Scored:
     scores: dict[int, Scores]
     slices: int
     unit: str
+    notes: tuple[str, ...]
+    white_ids: tuple[int, ...]
 
     def of(self, id: int) -> Scores:
         """Also for a label that only other cases turned out to have."""
@@ -46,29 +48,55 @@ def evaluate_folders(
     """Score every pair of files. `labels` are ids or names, and by default all that occur.
     Whether the predictions are `probabilities` is by default told from their values."""
     pairs = pair_files(pred, truth, images)
-    if probabilities is None:
-        probabilities = are_probabilities([files.pred for files in pairs])
-    listed = next(filter(None, map(read_label_names, label_folders(truth))), {})
+    preds = [files.pred for files in pairs]
+    graded = are_probabilities(preds) if probabilities is None else probabilities
+    listed = names_for_masks(folder_of(truth))
     chosen = {_label_id(label, listed) for label in labels}
     stored: dict[int, str] = {}
-    cases: list[_Scored] = []
-    noted: dict[str, list[str]] = {}
+    scored: dict[CaseFiles, _Scored] = {}
+
+    def add(files: CaseFiles) -> None:
+        case = read_case(files, graded, {*listed, *stored})
+        earlier = stored | listed
+        for label in case.labels:
+            stored.setdefault(label.id, label.name)
+        ids = chosen or {*(label.id for label in case.labels), *case.predicted_ids}
+        if graded:
+            ids = chosen or {*listed, *stored} or {1}
+            _require_one_label(ids | {id for done in scored.values() for id in done.scores}, files)
+        scored[files] = _score_case(files, case, sorted(ids), earlier)
+
     for index, files in enumerate(pairs):
         progress(index / len(pairs), files.name)
-        case = read_case(files, probabilities)
+        add(files)
+    for files in pairs:  # A later mask may have shown that white is one of several labels.
+        if stored.keys() & scored[files].white_ids:
+            add(files)
+    cases = list(scored.values())
+    noted: dict[str, list[str]] = {}
+    for case in cases:
         for note in dict.fromkeys(case.notes):
-            noted.setdefault(note, []).append(files.name)
-        stored = {label.id: label.name for label in case.labels} | stored
-        ids = chosen or {*(label.id for label in case.labels), *case.predicted_ids}
-        if probabilities:
-            ids = chosen or {*listed, *stored} or {1}
-            _require_one_label(ids | {id for done in cases for id in done.scores}, files)
-        cases.append(_score_case(files, case, sorted(ids)))
+            noted.setdefault(note, []).append(case.files.name)
     ids = chosen or {*listed, *(id for case in cases for id in case.scores)} or {1}
     names = {id: Label.numbered(id, listed.get(id, stored.get(id))).name for id in sorted(ids)}
     rows = _rows(cases, list(names))
     notes = [f"{listed_briefly(cases)}: {note}" for note, cases in noted.items()]
-    return Evaluation(rows, names, probabilities, notes + _warnings(rows, names))
+    return Evaluation(rows, names, graded, notes + _warnings(rows, names), (*listed, *stored))
+
+
+def _renumberings(case: Case, names: dict[int, str]) -> list[str]:
+    known = [Label.numbered(id, name) for id, name in names.items()]
+    comparisons = (
+        ("prediction", case.predicted_labels, case.labels),
+        ("prediction", case.predicted_labels, known),
+        ("truth", case.labels, known),
+    )
+    return [
+        f"The {side} has {pair[0].name} as label {pair[0].id}, which elsewhere is {pair[1].id}; "
+        "labels are compared by id, so renumber it."
+        for side, labels, others in comparisons
+        if (pair := renumbered(labels, others))
+    ]
 
 
 def _label_id(label: str, names: dict[int, str]) -> int:
@@ -87,13 +115,15 @@ def _require_one_label(ids: set[int], files: CaseFiles) -> None:
         )
 
 
-def _score_case(files: CaseFiles, case: Case, ids: list[int]) -> _Scored:
+def _score_case(files: CaseFiles, case: Case, ids: list[int], names: dict[int, str]) -> _Scored:
     known = read_known(files.truth, ids, len(case.truth))
     scores = {
         id: score(case.levels(id), case.truth == id, case.geometry, slices)
         for id, slices in zip(ids, known.T, strict=True)
     }
-    return _Scored(files, scores, len(case.truth), distance_unit(case.geometry))
+    notes = (*case.notes, *_renumberings(case, names))
+    unit = distance_unit(case.geometry)
+    return _Scored(files, scores, len(case.truth), unit, notes, case.white_ids)
 
 
 def _rows(cases: list[_Scored], ids: list[int]) -> list[Row]:

@@ -32,6 +32,8 @@ class Evaluation:
     """Of the labels that were scored."""
     probabilities: bool
     warnings: list[str]
+    true_ids: tuple[int, ...] = ()
+    """Those that the truth names or holds, with which a case is read again."""
 
     @property
     def keys(self) -> list[str]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from napari_transgunet.errors import InputError
-from napari_transgunet.scans.dicom.listing import dicom_files
 from napari_transgunet.scans.finding import find_scans, scan_name
+from napari_transgunet.scans.pairing import FIRST_CHANNEL, MASK_SUFFIX, by_key, case_files
 
 _MOST_NAMED = 20
 
@@ -22,44 +22,38 @@ class CaseFiles:
 
 def pair_files(pred: Path, truth: Path, images: Path | None = None) -> list[CaseFiles]:
     """Pair by stem. The images default to `images/` beside the truth, where some may be missing."""
-    preds, truths = _by_name(pred), _by_name(truth)
+    truths = by_key(case_files(truth))
+    preds, spare = _partners(truths, pred)
     if pred.is_file() and truth.is_file():
-        preds = dict.fromkeys(truths, pred)
-    _require_partners(
-        {"no prediction": _without(truths, preds), "no truth": _without(preds, truths)}
-    )
+        preds, spare = dict.fromkeys(truths, pred), []
+    _require_partners({"no prediction": _without(truths, preds), "no truth": spare})
     scans: dict[str, Path] = {}
     if images is None:
         with suppress(InputError):  # Nobody asked for that folder, so it need not be usable.
-            scans = _by_name(_folder_of(truth).parent / "images")
+            scans = _partners(truths, folder_of(truth).parent / "images")[0]
     else:
         alone = len(truths) == 1 and find_scans(images) == [images]
-        scans = dict.fromkeys(truths, images) if alone else _by_name(images)
+        scans = dict.fromkeys(truths, images) if alone else _partners(truths, images)[0]
         _require_partners({f"no image in {images}": _without(truths, scans)})
-    return [CaseFiles(name, preds[name], truths[name], scans.get(name)) for name in sorted(truths)]
+    pairs = [CaseFiles(scan_name(x), preds[key], x, scans.get(key)) for key, x in truths.items()]
+    return sorted(pairs, key=lambda files: files.name)
 
 
-def label_folders(truth: Path) -> tuple[Path, Path]:
-    """Where `labels.json` may lie: with the masks, or beside their folder."""
-    return _folder_of(truth), _folder_of(truth).parent
-
-
-def _folder_of(truth: Path) -> Path:
+def folder_of(truth: Path) -> Path:
+    """The folder that holds the true masks, named so that it has a parent."""
     folder = truth if truth.is_dir() else truth.parent
     return folder.resolve() if folder.name in ("", "..") else folder
 
 
-def _by_name(folder: Path) -> dict[str, Path]:
-    found: dict[str, Path] = {}
-    paths = find_scans(folder)
-    if folder.is_dir() and folder in paths:
-        # Loose DICOM files were taken for one series, but here each is a case.
-        paths = [path for path in paths if path != folder] + [*dicom_files(folder, nested=False)]
-    for path in paths:
-        other = found.setdefault(scan_name(path), path)
-        if other != path:
-            raise InputError(f"{other} and {path} have the same stem; keep only one of them.")
-    return found
+def _partners(truths: dict[str, Path], folder: Path) -> tuple[dict[str, Path], list[Path]]:
+    """The folder's file for each truth's key, and the files that are left over."""
+    files = by_key(case_files(folder))
+    found = {key: files.pop(key) for key in truths if key in files}
+    for key in sorted(truths.keys() - found.keys()):
+        for other in (MASK_SUFFIX.sub("", key), key + FIRST_CHANNEL):
+            if other in files and key not in found:
+                found[key] = files.pop(other)
+    return found, list(files.values())
 
 
 def _without(files: dict[str, Path], partners: dict[str, Path]) -> list[Path]:

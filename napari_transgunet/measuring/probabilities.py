@@ -39,7 +39,7 @@ def read_levels(path: Path) -> tuple[np.ndarray, Geometry]:
 
 def _is_graded(scan: Scan) -> bool:
     values = _grey(scan)
-    if values is None:
+    if values is None or scan.labels is not None:
         return False
     if values.dtype.kind == "f":
         return _within_unit(values) and bool((values % 1).any())

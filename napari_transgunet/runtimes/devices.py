@@ -18,8 +18,15 @@ class Rank(NamedTuple):
 
 
 def launch_rank() -> Rank:
-    defaults = {"RANK": 0, "WORLD_SIZE": 1, "LOCAL_RANK": 0}
-    return Rank(*(int(os.environ.get(name, default)) for name, default in defaults.items()))
+    """A job script may set one of a launcher's variables, which alone means nothing."""
+    try:
+        number, total = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
+        rank = Rank(number, total, int(os.environ.get("LOCAL_RANK", 0)))
+    except (KeyError, ValueError):
+        return Rank(0, 1, 0)
+    if not 0 <= number < total:
+        raise InputError(f"RANK is {number} and WORLD_SIZE is {total}; correct or unset them.")
+    return rank
 
 
 def choose_device(wanted: str = "auto") -> str:

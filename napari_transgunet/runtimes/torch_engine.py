@@ -1,11 +1,21 @@
 """A network run by PyTorch itself: the GPU path, and the float32 reference on a CPU."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 import torch
 
+from napari_transgunet.errors import InputError
 from napari_transgunet.networks.base import Network
+
+
+@contextmanager
+def enough_memory(remedy: str) -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise InputError(f"The GPU has run out of memory; {remedy}.") from error
 
 
 class TorchEngine:
@@ -18,9 +28,12 @@ class TorchEngine:
         self.batch_size = 8 if self._device.type == "cpu" else 16
 
     def run(self, batch: np.ndarray, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
-        images = torch.from_numpy(batch).to(self._device)
-        with torch.no_grad(), torch.autocast(self._device.type, enabled=self._half):
-            tensors = self._network.explain(images)
+        with (
+            enough_memory("close the programs that use it, or choose the CPU"),
+            torch.no_grad(),
+            torch.autocast(self._device.type, enabled=self._half),
+        ):
+            tensors = self._network.explain(torch.from_numpy(batch).to(self._device))
         wanted = {name: tensors[name] for name in names or tensors}
         return {
             name: (tensor.float() if tensor.is_floating_point() else tensor).cpu().numpy()

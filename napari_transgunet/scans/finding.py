@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from napari_transgunet.errors import InputError
@@ -30,6 +30,15 @@ def find_scans(path: str | Path) -> list[Path]:
     if not found:
         raise InputError(f"{path} holds no scans; choose the folder that has the image files.")
     return found
+
+
+def passed_over(path: Path, found: Collection[Path]) -> list[Path]:
+    """The subfolders with image files that are not among the scans `found` at the path."""
+    if path in found:
+        return []
+    folders = (entry for entry in path.iterdir() if entry.is_dir() and not is_hidden(entry))
+    others = sorted(set(folders).difference(found))
+    return [folder for folder in others if any(map(suffix_of, folder.glob("[!.]*")))]
 
 
 def _scans_in(folder: Path) -> list[Path]:
@@ -72,16 +81,17 @@ def scan_name(path: str | Path) -> str:
 def output_names(paths: Iterable[str | Path]) -> list[str]:
     """A name for each path's output. Later ones of the same name get -2, -3 and so on."""
     names = [scan_name(path) for path in paths]
-    reserved = {_folded(name) for name in names}
+    reserved = {folded(name) for name in names}
     given: dict[str, str] = {}
     for name in names:
         unique, number = name, 1
-        while _folded(unique) in given or (number > 1 and _folded(unique) in reserved):
+        while folded(unique) in given or (number > 1 and folded(unique) in reserved):
             number += 1
             unique = f"{name}-{number}"
-        given[_folded(unique)] = unique
+        given[folded(unique)] = unique
     return list(given.values())
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
+    """Equal for names that some file system takes as one."""
     return unicodedata.normalize("NFC", name).casefold()

@@ -1,14 +1,17 @@
 """What the ids in a mask stand for."""
 
 import json
-from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass, field, replace
 
 import numpy as np
 
 from napari_transgunet.scans.geometry import Geometry
 
 MOST_IDS = 65535
+WHITES = (255, 65535)
+"""In 8 and 16 bits. Alone in a mask, white is id 1."""
 
 LABELS_KEY = "transgunet_labels"
 """Where a PNG or TIFF mask keeps its labels."""
@@ -32,6 +35,11 @@ class Label:
         return cls(id, name or f"label {id}", colour or _PALETTE[(id - 1) % len(_PALETTE)])
 
     @property
+    def is_named(self) -> bool:
+        """Whether its name says more than its id or its colour."""
+        return not re.fullmatch(r"label \d+|#[0-9a-f]{6}", self.name)
+
+    @property
     def one_line_name(self) -> str:
         """The name without the line breaks and backslashes that headers give a meaning to."""
         return " ".join(self.name.replace("\\", "/").split()) or f"label {self.id}"
@@ -51,6 +59,8 @@ class Mask:
     """The grid, for a mask that was read from a file."""
     notes: tuple[str, ...] = ()
     """Sentences that the user should see about how it was read."""
+    white_ids: tuple[int, ...] = ()
+    """Where white alone was read as id 1: the ids that white has beside other labels."""
 
     @classmethod
     def of(cls, array: np.ndarray, known: Iterable[Label] = ()) -> "Mask":
@@ -59,6 +69,31 @@ class Mask:
         if not labels.keys() >= set(range(1, int(array.max()) + 1)):
             labels = {id: Label.numbered(id) for id in ids_in(array)} | labels
         return cls(array, tuple(labels[id] for id in sorted(labels)))
+
+    def among(self, ids: Collection[int]) -> "Mask":
+        """As one of a set of masks with these ids, where a lone white may be one of them."""
+        id = next((id for id in self.white_ids if id in ids), None)
+        if id is None:
+            return self
+        array = self.array * np.min_scalar_type(id).type(id)
+        return replace(self, array=array, labels=(Label.numbered(id),), white_ids=())
+
+
+def renumbered(labels: Iterable[Label], others: Iterable[Label]) -> tuple[Label, Label] | None:
+    """A structure that both name but give different ids, as in the first and in the second."""
+    ours, theirs = _by_name(labels), _by_name(others)
+    for name in sorted(ours.keys() & theirs.keys()):
+        if {label.id for label in ours[name]}.isdisjoint(label.id for label in theirs[name]):
+            return ours[name][0], theirs[name][0]
+    return None
+
+
+def _by_name(labels: Iterable[Label]) -> dict[str, list[Label]]:
+    found: dict[str, list[Label]] = {}
+    for label in labels:
+        if label.is_named:
+            found.setdefault(label.name.casefold(), []).append(label)
+    return found
 
 
 def ids_in(array: np.ndarray) -> list[int]:

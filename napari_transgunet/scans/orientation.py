@@ -43,6 +43,14 @@ class View:
         """(..., ndim) indices in this view to indices on the scan's grid."""
         return self._mirrored(np.asarray(indices))[..., np.argsort(self.axes)]
 
+    def across(self, axis: int) -> "View":
+        """The same view, but with its slices taken along this axis of it."""
+        order = [axis, *(other for other in range(len(self.axes)) if other != axis)]
+        axes = tuple(self.axes[place] for place in order)
+        flipped = tuple(new for new, place in enumerate(order) if place in self.flipped)
+        letters = self.letters and "".join(self.letters[place] for place in order)
+        return View(self.shape, axes, flipped, letters)
+
     @property
     def _mirror(self) -> tuple[slice, ...]:
         axes = range(len(self.axes))

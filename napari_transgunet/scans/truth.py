@@ -1,5 +1,6 @@
 """The JSON files beside a set of masks: label names, and which slices are truth."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
@@ -9,6 +10,7 @@ from pydantic import NonNegativeInt, TypeAdapter, ValidationError
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.scans.finding import scan_name
+from napari_transgunet.scans.labels import WHITES
 
 T = TypeVar("T")
 
@@ -19,13 +21,23 @@ def read_label_names(folder: Path) -> dict[int, str]:
     if not path.exists():
         return {}
     layout: TypeAdapter[dict] = TypeAdapter(dict[NonNegativeInt, str] | dict[str, NonNegativeInt])
-    return names_by_id(read_json(path, layout, '{"1": "liver"}'))
+    names = names_by_id(path, read_json(path, layout, '{"1": "liver"}'))
+    return {1 if id in WHITES and len(names) == 1 else id: name for id, name in names.items()}
 
 
-def names_by_id(entries: dict) -> dict[int, str]:
+def names_for_masks(folder: Path) -> dict[int, str]:
+    """From the `labels.json` with the masks in this folder, or else from the one beside it."""
+    return read_label_names(folder) or read_label_names(folder.parent)
+
+
+def names_by_id(path: Path, entries: dict) -> dict[int, str]:
     """Names by id from a mapping that runs either way, the background left out."""
     pairs = ((a, b) if isinstance(a, int) else (b, a) for a, b in entries.items())
-    return {id: name for id, name in sorted(pairs) if id}
+    names: dict[int, str] = {}
+    for id, name in sorted(pairs):
+        if id and (other := names.setdefault(id, name)) != name:
+            raise InputError(f"{path} gives the id {id} to both {other} and {name}; keep one.")
+    return names
 
 
 def read_known(mask_path: Path, label_ids: Sequence[int], slices: int) -> np.ndarray:
@@ -49,7 +61,16 @@ def read_known(mask_path: Path, label_ids: Sequence[int], slices: int) -> np.nda
 
 def read_json(path: Path, layout: TypeAdapter[T], example: str) -> T:
     """A JSON file checked against its layout; `example` shows the user what is expected."""
+
+    def without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+        entries = dict(pairs)
+        if repeated := [key for key, value in pairs if entries[key] != value]:
+            raise InputError(f"{path} has {repeated[0]!r} twice; keep one.")
+        return entries
+
     try:
-        return layout.validate_json(path.read_text(encoding="utf-8-sig"))
-    except (OSError, UnicodeError, ValidationError) as error:
-        raise InputError(f"Cannot read {path}; it should be JSON like {example}.") from error
+        fields = json.loads(path.read_bytes(), object_pairs_hook=without_repeats)
+        return layout.validate_python(fields)
+    except (OSError, UnicodeError, ValidationError, json.JSONDecodeError) as error:
+        line = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
+        raise InputError(f"Cannot read {path}{line}; it should be JSON like {example}.") from error

@@ -61,6 +61,8 @@ def check_format(scan: Scan, format: str) -> None:
         cause = "holds one picture, not a volume"
     elif format in ("nifti", "seg.nrrd", "tiff") and _is_uneven(scan):
         cause = "cannot hold unevenly spaced slices"
+    elif format == "tiff" and scan.is_volume and scan.geometry.shape[-1] == 1:
+        cause = "cannot hold a stack of one column"  # tifffile takes that axis for the colours.
     elif format in ("dicom-seg", "rtstruct") and not scan.dicom_frames:
         cause = "must refer to a DICOM scan"
     elif format == "dicom-seg" and scan.is_volume and not scan.geometry.is_placed:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from pickle import UnpicklingError
 
 import torch
 from torch import Tensor, nn
@@ -59,10 +58,16 @@ class Checkpoint:
             return Standing()
         try:
             state = torch.load(self.path, map_location="cpu", weights_only=True)
-        except (OSError, RuntimeError, EOFError, UnpicklingError) as error:
+            recipe, standing = state["recipe"], Standing(**state["standing"])
+        except Exception as error:  # what is not a checkpoint fails to unpickle in any way
             raise InputError(f"{self.path} is damaged; delete it to start again.") from error
-        if state["recipe"] != self._recipe:
+        if recipe != self._recipe:
             raise InputError(f"{self.path.parent} holds a run of another recipe; use a new folder.")
-        self._network.load_state_dict(state["network"], strict=False)
+        try:
+            self._network.load_state_dict(state["network"], strict=False)
+        except RuntimeError as error:
+            raise InputError(
+                f"{self.path.parent} holds a run with other labels; use a new folder."
+            ) from error
         self._optimiser.load_state_dict(state["optimiser"])
-        return Standing(**state["standing"])
+        return standing

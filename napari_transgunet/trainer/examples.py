@@ -1,7 +1,7 @@
 """Reading a recipe's cases as scans with their truth."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from fnmatch import fnmatch
 from pathlib import Path
 from zipfile import BadZipFile
@@ -10,13 +10,15 @@ import numpy as np
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.scans.geometry import Geometry
-from napari_transgunet.scans.labels import Label
+from napari_transgunet.scans.labels import Label, Mask, ids_in, renumbered
 from napari_transgunet.scans.masks import read_mask
+from napari_transgunet.scans.placing import misfit
 from napari_transgunet.scans.reading import read_scan
 from napari_transgunet.scans.scan import Scan
-from napari_transgunet.scans.truth import read_known
+from napari_transgunet.scans.segments import whole_ids
+from napari_transgunet.scans.truth import read_known, read_label_names
 from napari_transgunet.trainer import IGNORED
-from napari_transgunet.trainer.layouts import Case, find_data_set
+from napari_transgunet.trainer.layouts import Case, DataSet, find_data_set
 from napari_transgunet.trainer.recipe import Recipe, Source
 
 
@@ -28,6 +30,8 @@ class Example:
     known: np.ndarray
     """(slices along the scan's first axis, labels): where `classes` is truth."""
     repeat: int = 1
+    notes: tuple[str, ...] = ()
+    """What had to be assumed to read the mask."""
 
 
 def splits(recipe: Recipe, data: Path) -> tuple[Sequence[Source], Sequence[Source]]:
@@ -41,15 +45,38 @@ def splits(recipe: Recipe, data: Path) -> tuple[Sequence[Source], Sequence[Sourc
 def find_labels(sources: Sequence[Source], data: Path) -> tuple[Label, ...]:
     """The labels that the data names or, failing that, those that its masks hold."""
     sets = [find_data_set(data / source.folder) for source in sources]
-    names: dict[int, str | None] = {
-        id: name for found in sets for id, name in found.names.items() if name != "ignore"
-    }
-    if not names:
-        masks = (_read(case)[1] for found in sets for case in found.cases)
-        names = dict.fromkeys(id for mask in masks for id in np.unique(mask).tolist() if id)
-    if not names:
-        raise InputError(f"Every mask in {data} is empty; add one that marks a structure.")
-    return tuple(Label.numbered(id, names[id]) for id in sorted(names))
+    names = {id: name for found in sets for id, name in found.names.items() if name != "ignore"}
+    names = names or read_label_names(data)
+    labels = {id: Label.numbered(id, name) for id, name in names.items()} or _labels_held(sets)
+    if not labels:
+        raise nothing_marked(data)
+    return tuple(labels[id] for id in sorted(labels))
+
+
+def nothing_marked(data: Path) -> InputError:
+    return InputError(f"Every mask in {data} is empty; add one that marks a structure.")
+
+
+def _labels_held(sets: Sequence[DataSet]) -> dict[int, Label]:
+    labels: dict[int, Label] = {}
+    whites = set()
+    for case in (case for found in sets for case in found.cases):
+        mask = _read(case, ())[1]
+        if mask.white_ids:
+            whites.add(mask.white_ids)
+            continue
+        held = ids_in(mask.array)
+        named = {x.id: x for x in mask.labels if x.is_named and x.id in held}
+        for id in named.keys() & labels.keys():
+            if labels[id].is_named and labels[id].name.casefold() != named[id].name.casefold():
+                raise InputError(
+                    f"{case.masks[0]} calls label {id} {named[id].name}, which elsewhere is "
+                    f"{labels[id].name}; renumber it, or name it in labels.json if they are one."
+                )
+        labels = {id: Label.numbered(id) for id in held} | labels | named
+    if any(labels.keys().isdisjoint(ids) for ids in whites):
+        labels.setdefault(1, Label.numbered(1))
+    return labels
 
 
 def read_examples(sources: Sequence[Source], data: Path, ids: Sequence[int]) -> Iterator[Example]:
@@ -60,12 +87,30 @@ def read_examples(sources: Sequence[Source], data: Path, ids: Sequence[int]) -> 
         cases = [case for case in found.cases if _chosen(case.name, source)]
         if not cases:
             raise InputError(f"The recipe selects no case of {data / source.folder}; correct it.")
+        seen = {Label.numbered(id, name) for id, name in found.names.items()}
         for case in cases:
-            scan, mask = _read(case)
+            scan, mask = _read(case, numbers)
             path = (*case.masks, case.image)[0]
-            known = read_known(path, ids, len(mask) if scan.is_volume else 1)
+            if pair := renumbered(mask.labels, seen):
+                raise InputError(
+                    f"{path} has {pair[0].name} as label {pair[0].id}, which elsewhere is "
+                    f"{pair[1].id}; number the masks alike, as a project's training export does."
+                )
+            seen.update(mask.labels)
+            known = read_known(path, ids, len(mask.array) if scan.is_volume else 1)
             known &= np.isin(ids, source.labelled or ids)
-            yield Example(scan, _as_classes(mask, numbers, path), known, source.repeat)
+            classes = _as_classes(mask.array, numbers, path)
+            yield Example(scan, classes, known, source.repeat, mask.notes)
+
+
+def announced(examples: Iterable[Example], announce: Callable[[str], None]) -> Iterator[Example]:
+    """The same examples. Each kind of note is told once, with the first case that has it."""
+    told: set[str] = set()
+    for example in examples:
+        for note in sorted(set(example.notes) - told):
+            announce(f"{example.scan.name}, and perhaps others: {note}")
+        told.update(example.notes)
+        yield example
 
 
 def _chosen(name: str, source: Source) -> bool:
@@ -75,16 +120,21 @@ def _chosen(name: str, source: Source) -> bool:
     return matches(source.only) and not matches(source.without)
 
 
-def _read(case: Case) -> tuple[Scan, np.ndarray]:
+def _read(case: Case, ids: Collection[int]) -> tuple[Scan, Mask]:
     if case.masks:
         scan = read_scan(case.image)
-        return scan, np.maximum.reduce([read_mask(path, scan).array for path in case.masks])
+        masks = [read_mask(path, scan).among(ids) for path in case.masks]
+        fullest = max(masks, key=lambda mask: len(mask.labels))
+        return scan, replace(fullest, array=np.maximum.reduce([mask.array for mask in masks]))
     try:
         with np.load(case.image) as arrays:
-            image, mask = arrays["image"], arrays["label"]
+            image, values = arrays["image"], arrays["label"]
     except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
         raise InputError(f"{case.image} lacks `image` or `label`; download it again.") from error
-    return Scan(image, Geometry.unplaced(image.shape), case.name), mask.astype(np.uint8)
+    if image.shape != values.shape:
+        raise misfit(case.image, "`image` and `label` differ in size")
+    mask = Mask.of(whole_ids(case.image, values))
+    return Scan(image, Geometry.unplaced(image.shape), case.name), mask
 
 
 def _as_classes(mask: np.ndarray, numbers: dict[int, int], path: Path) -> np.ndarray:

@@ -9,7 +9,8 @@ from pydantic import BaseModel, TypeAdapter
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.scans.finding import find_scans, scan_name
-from napari_transgunet.scans.truth import names_by_id, read_json, read_label_names
+from napari_transgunet.scans.pairing import FIRST_CHANNEL, MASK_SUFFIX, by_key, case_files, case_key
+from napari_transgunet.scans.truth import names_by_id, names_for_masks, read_json, read_label_names
 
 _FOLDER_PAIRS = (  # patterns on lower-case folder names
     (r"images?", r"masks?"),
@@ -17,7 +18,6 @@ _FOLDER_PAIRS = (  # patterns on lower-case folder names
     (r"original", r"ground truth"),  # CVC-ClinicDB
     (r"isic.*training_(input|data)", r"isic.*(task1_training|training_part1)_groundtruth"),
 )
-_MASK_SUFFIX = re.compile(r"_(mask(_\d+)?|segmentation)$", re.IGNORECASE)  # BUSI, ISIC
 
 
 @dataclass(frozen=True)
@@ -48,41 +48,37 @@ def find_data_set(folder: Path) -> DataSet:
     for patterns in _FOLDER_PAIRS:
         found = [[p for n, p in subfolders.items() if re.fullmatch(x, n)] for x in patterns]
         if all(found):
-            images, masks = find_scans(found[0][0]), find_scans(found[1][0])
-            return DataSet(_paired(images, masks), _label_names(folder))
+            cases = _paired(case_files(found[0][0]), case_files(found[1][0]))
+            return DataSet(cases, _label_names(found[1][0]))
     if slices := sorted(subfolders.get("train_npz", folder).glob("*.npz")):  # Synapse
-        return DataSet([Case(path.stem, path, ()) for path in slices], _label_names(folder))
+        return DataSet([Case(path.stem, path, ()) for path in slices], read_label_names(folder))
     classes = [subfolders[name] for name in ("benign", "malignant", "normal") if name in subfolders]
     files = [path for part in classes or [folder] for path in sorted(part.glob("*.*"))]
-    if masks := [path for path in files if _MASK_SUFFIX.search(scan_name(path))]:
+    if masks := [path for path in files if MASK_SUFFIX.search(scan_name(path))]:
         images = [path for part in classes or [folder] for path in find_scans(part)]
-        return DataSet(_paired(sorted(set(images) - set(masks)), masks), _label_names(folder))
+        return DataSet(_paired(sorted(set(images) - set(masks)), masks), read_label_names(folder))
     raise InputError(f"{folder} holds no labelled scans; give a folder with images/ and masks/.")
 
 
-def _label_names(folder: Path) -> dict[int, str]:
-    path = folder / "dataset.json"
-    if not path.exists():
-        return read_label_names(folder)
-    return names_by_id(
-        read_json(path, TypeAdapter(_Description), '{"labels": {"liver": 1}}').labels
-    )
+def _label_names(masks: Path) -> dict[int, str]:
+    path = masks.with_name("dataset.json")
+    if masks.name.lower() != "labelstr" or not path.exists():
+        return names_for_masks(masks)
+    description = read_json(path, TypeAdapter(_Description), '{"labels": {"liver": 1}}')
+    return names_by_id(path, description.labels)
+
+
+def _case_name(image: Path) -> str:
+    is_nnu_net = image.parent.name.lower() == "imagestr"
+    return case_key(image).removesuffix(FIRST_CHANNEL if is_nnu_net else "")
 
 
 def _paired(images: list[Path], masks: list[Path]) -> list[Case]:
-    by_name: dict[str, Path] = {}
-    for path in images:
-        name = scan_name(path).casefold()
-        if path.parent.name.lower() == "imagestr":
-            name = name.removesuffix("_0000")
-        if name in by_name:
-            raise InputError(f"{by_name[name]} and {path} share a name; rename one and its mask.")
-        if not name.endswith("_superpixels"):  # ISIC 2017
-            by_name[name] = path
+    by_name = by_key([x for x in images if not case_key(x).endswith("_superpixels")], _case_name)
     masks_of = defaultdict(list)
     for path in masks:
-        name = scan_name(path).casefold()
-        masks_of[name if name in by_name else _MASK_SUFFIX.sub("", name)].append(path)
+        name = case_key(path)
+        masks_of[name if name in by_name else MASK_SUFFIX.sub("", name)].append(path)
     for name in sorted(by_name.keys() ^ masks_of.keys()):
         if name in by_name:
             raise InputError(

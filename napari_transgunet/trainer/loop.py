@@ -21,6 +21,7 @@ from napari_transgunet.trainer.recipe import Recipe, Schedule
 from napari_transgunet.trainer.samples import Batches, Sample
 from napari_transgunet.trainer.shared_norm import SharedBatchNorm
 
+LOGS = "logs"
 _CHECKPOINT_SECONDS = 60
 
 
@@ -61,7 +62,7 @@ def fit(
     loader = iter(DataLoader(batches, None, sampler=steps, num_workers=workers))  # type: ignore[arg-type]
     started, saved = time.monotonic() - now.seconds, now.seconds
     main = accelerator.is_main_process
-    with SummaryWriter(folder / "logs", purge_step=now.step + 1) if main else nullcontext() as log:
+    with SummaryWriter(folder / LOGS, purge_step=now.step + 1) if main else nullcontext() as log:
         while now.done < 1:
             images, classes, known = (x.to(accelerator.device) for x in next(loader))
             torch.manual_seed(hash((schedule.seed, now.step, accelerator.process_index)) % 2**32)

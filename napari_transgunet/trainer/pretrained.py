@@ -2,10 +2,8 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from pickle import UnpicklingError
 
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 
 from napari_transgunet.errors import InputError
@@ -51,7 +49,7 @@ def _load_file(encoder: P2T, path: Path) -> None:
         encoder.load_pretrained(weights.get("model", weights))  # type: ignore[arg-type]
     except OSError as error:
         raise InputError(f"Cannot read the encoder weights {path}; check the path.") from error
-    except (RuntimeError, UnpicklingError, SafetensorError, EOFError, AttributeError) as error:
+    except Exception as error:  # what is not a file of tensors fails to unpickle in any way
         raise InputError(
             f"{path} is not a file of plain tensors that fit this encoder; check its size."
         ) from error

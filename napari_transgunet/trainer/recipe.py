@@ -26,7 +26,7 @@ class Source(BaseModel, frozen=True, extra="forbid"):
     """How often an epoch holds each slice."""
 
 
-class Schedule(BaseModel, frozen=True, extra="forbid"):
+class Schedule(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """Training ends with the first budget that runs out."""
 
     epochs: PositiveFloat | None = None
@@ -47,7 +47,7 @@ class Schedule(BaseModel, frozen=True, extra="forbid"):
     scales: tuple[PositiveFloat, ...] = Field(default=(1.0,), min_length=1)
     """Multi-scale training: each batch takes one of these factors on the frame's size."""
     validations: PositiveInt = 10
-    seed: int = Field(default=0, ge=0)
+    seed: int = Field(default=0, ge=0, lt=2**63)
 
     @model_validator(mode="after")
     def _check_budget(self) -> Self:

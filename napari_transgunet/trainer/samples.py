@@ -23,6 +23,11 @@ class Sample:
     known: np.ndarray
     """(labels,)"""
 
+    @property
+    def is_marked(self) -> bool:
+        """Whether it shows any structure."""
+        return bool(((self.classes != 0) & (self.classes != IGNORED)).any())
+
 
 def cut_samples(examples: Iterable[Example], settings: Preprocessing) -> list[Sample]:
     """One epoch: every slice of which something is known, as the model will see it."""
@@ -77,6 +82,8 @@ class Batches:
                 max(1, round(size[0] * scale / 32)) * 32,
                 max(1, round(size[1] * scale / 32)) * 32,
             )
+        if schedule.batch_size == 1 and max(size) <= 32:  # The coarsest map is then one value.
+            raise InputError("One frame this small is too little; raise schedule.batch_size.")
         drawn = [self._draw(step * schedule.batch_size + place, size) for place in self.places]
         pixels, classes, known = zip(*drawn, strict=True)
         return as_batch(pixels), np.stack(classes), np.stack(known)

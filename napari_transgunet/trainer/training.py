@@ -1,20 +1,28 @@
 """From a recipe and a data folder to a model folder."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import torch
 from pydantic import ValidationError
 
 from napari_transgunet.errors import InputError, first_problem
-from napari_transgunet.files import atomic_write
+from napari_transgunet.files import atomic_write, check_writable
 from napari_transgunet.models.card import Card, Score, Training
 from napari_transgunet.models.folder import CARD, save_model
 from napari_transgunet.networks import build_network
 from napari_transgunet.runtimes.devices import choose_device
+from napari_transgunet.runtimes.torch_engine import enough_memory
 from napari_transgunet.trainer.checkpoint import CHECKPOINT, Standing
-from napari_transgunet.trainer.examples import find_labels, read_examples, splits
-from napari_transgunet.trainer.loop import fit, make_accelerator
+from napari_transgunet.trainer.examples import (
+    announced,
+    find_labels,
+    nothing_marked,
+    read_examples,
+    splits,
+)
+from napari_transgunet.trainer.loop import LOGS, fit, make_accelerator
 from napari_transgunet.trainer.pretrained import prepare_encoder
 from napari_transgunet.trainer.recipe import Recipe
 from napari_transgunet.trainer.samples import cut_samples
@@ -49,25 +57,22 @@ def train(
     with accelerator.local_main_process_first():
         hub_encoder = prepare_encoder(network, recipe, announce)
     ids = [label.id for label in labels]
-    lessons = read_examples(learned, data, ids)
+    lessons = announced(read_examples(learned, data, ids), announce)
     if recipe.teacher:
         teacher = adopt_teacher(recipe.teacher, card, network)
         lessons = (completed(example, teacher) for example in lessons)
     samples = cut_samples(lessons, card.preprocessing)
+    if not any(sample.is_marked for sample in samples):
+        raise nothing_marked(data)
     examples = [list(read_examples([source], data, ids)) for source in held_out]
+    check_writable(out / LOGS)
     if accelerator.is_main_process and not (out / CHECKPOINT).exists():
         with atomic_write(out / "recipe.json") as draft:
             draft.write_text(recipe.model_dump_json(indent=2), encoding="utf-8")
 
-    end = fit(
-        network,
-        recipe,
-        samples,
-        out,
-        accelerator,
-        lambda network: mean_dice(card, network, examples),
-        progress,
-    )
+    validate = partial(mean_dice, card, sources=examples)
+    with enough_memory("lower schedule.batch_size, and train into a new folder"):
+        end = fit(network, recipe, samples, out, accelerator, validate, progress)
 
     processes = accelerator.num_processes
     if accelerator.device.type == "cuda":

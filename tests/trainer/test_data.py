@@ -95,7 +95,7 @@ def test_the_ignore_label_of_nnu_net(tmp_path):
     [
         ("images/extra.png", IMAGE, "extra.png has no mask"),
         ("masks/extra.png", MASK, "extra.png has no image"),
-        ("images/0.jpg", IMAGE, "share a name"),
+        ("images/0.jpg", IMAGE, "the same stem"),
         ("masks/0.png", MASK[:20], "0.png"),
         ("masks/0.png", MASK * 7, "label 7"),
     ],

@@ -10,7 +10,7 @@ from skimage.measure import approximate_polygon, find_contours
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.measuring.cases import read_case
-from napari_transgunet.measuring.evaluation import Row
+from napari_transgunet.measuring.evaluation import Evaluation, Row
 from napari_transgunet.measuring.grids import on_grid
 from napari_transgunet.measuring.overlap import THRESHOLD
 from napari_transgunet.measuring.pairing import CaseFiles
@@ -39,9 +39,9 @@ class Drawing:
     notes: list[str]
 
 
-def draw(row: Row, probabilities: bool) -> Drawing:
+def draw(row: Row, evaluation: Evaluation) -> Drawing:
     """The stored slice with the most wrong voxels, in the radiological view."""
-    case = read_case(row.files, probabilities)
+    case = read_case(row.files, evaluation.probabilities, evaluation.true_ids)
     pred, truth = case.levels(row.label) >= THRESHOLD, case.truth == row.label
     known = read_known(row.files.truth, [row.label], len(truth))[:, 0]
     errors, sizes = (np.count_nonzero(mask, axis=(1, 2)) for mask in (pred ^ truth, truth))

@@ -22,6 +22,6 @@ def to_html(evaluation: Evaluation) -> str:
         cases=tables.case_cells(evaluation),
         notes=tables.notes(evaluation),
         charts=charts(evaluation),
-        worst=[(row, draw(row, evaluation.probabilities)) for row in worst],
+        worst=[(row, draw(row, evaluation)) for row in worst],
         number=tables.number,
     )

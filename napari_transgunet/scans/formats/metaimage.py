@@ -16,6 +16,7 @@ from isal import isal_zlib
 from napari_transgunet.scans.choices import pick_volume
 from napari_transgunet.scans.decoding import check_size, damaged, without_alpha
 from napari_transgunet.scans.geometry import Geometry
+from napari_transgunet.scans.itk import itk_path
 from napari_transgunet.scans.scan import Scan
 
 _STDERR = Lock()
@@ -33,7 +34,7 @@ def read(path: Path, volume: int | None) -> Scan:
         raise damaged(path)
     reader = sitk.ImageFileReader()
     reader.SetImageIO("MetaImageIO")
-    reader.SetFileName(str(path))
+    reader.SetFileName(itk_path(path))
     with _failing_on_complaints(path):
         reader.ReadImageInformation()
         size, channels = reader.GetSize(), reader.GetNumberOfComponents()

@@ -54,14 +54,18 @@ def read(path: Path, volume: int | None) -> Scan:
     if header_file == data_file:
         offset = max(offset, header.single_vox_offset)
     check_stored(data_file, offset + count * volume_bytes, _is_gzip(data_file))
-    offset += pick_volume(path, volume, count, shape) * volume_bytes
+    # ITK stores colour as a plane for each channel, along the fifth axis.
+    channels = stored[4:] if kind == np.uint8 and stored[3:] in ((1, 3), (1, 4)) else ()
+    offset += pick_volume(path, volume, 1 if channels else count, shape) * volume_bytes
     with _open(data_file) as file:
-        array = array_from_file(shape, kind, file, offset, order="C", mmap=False)
+        array = array_from_file((*channels, *shape), kind, file, offset, order="C", mmap=False)
         while _is_gzip(data_file) and file.read(1 << 24):
             pass  # The checksum is at the end.
     slope, intercept = header.get_slope_inter()
     if kind.names:
         array = without_alpha(structured_to_unstructured(array))
+    elif channels:
+        array = without_alpha(np.moveaxis(array, 0, -1))
     elif slope is not None and kind.kind != "c":
         array = rescaled(array, float(slope), float(intercept or 0))
     geometry, notes = _geometry(header, shape, spacing)

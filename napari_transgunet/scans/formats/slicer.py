@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from napari_transgunet.scans.geometry import Geometry
+from napari_transgunet.scans.itk import itk_path
 from napari_transgunet.scans.labels import Label, Mask, hex_colour, ids_in
 from napari_transgunet.scans.scan import Scan
 from napari_transgunet.scans.segments import Segments, whole_ids
@@ -82,6 +83,7 @@ def write(mask: Mask, scan: Scan, path: Path) -> None:
         for name, value in fields.items():
             image.SetMetaData(f"Segment{number}_{name}", str(value))
     try:
-        sitk.WriteImage(image, path, useCompression=True, compressionLevel=1, imageIO="NrrdImageIO")
+        name = itk_path(path)
+        sitk.WriteImage(image, name, useCompression=True, compressionLevel=1, imageIO="NrrdImageIO")
     except RuntimeError as error:
         raise OSError("the disk may be full") from error

@@ -26,20 +26,34 @@ def read(path: Path, volume: int | None) -> Scan:
         page = tiff.pages.first
         check_size(path, (page.imagelength, page.imagewidth))
         turned = page.tags.valueof("Orientation", 1) != 1
-        is_picture = len(tiff.pages) == 1 and page.bitspersample <= 8 and not tiff.is_imagej
-        if is_picture and (turned or page.photometric not in _PLAIN):
+        # tifffile saves an array of truth values as black on white, which Pillow would invert.
+        is_plain = page.photometric in _PLAIN or (tiff.is_shaped and page.bitspersample == 1)
+        if _is_picture(tiff) and (turned or not is_plain):
             return picture.read(path, volume)
         array, shape = _voxels(path, tiff, volume)
         spacing = _spacing(tiff)[-len(shape) :]
         labels = (tiff.imagej_metadata or {}).get(LABELS_KEY)
     scan = Scan(
-        array,
+        array * np.uint8(255) if array.dtype == bool else array,
         Geometry.unplaced(shape, spacing),
         inverted=page.photometric == tifffile.PHOTOMETRIC.MINISWHITE,
         files=(path,),
         notes=("The file's orientation tag is not applied; it is shown as stored.",) * turned,
     )
     return replace(scan, labels=labels_from_json(labels)) if labels else scan
+
+
+def has_palette_or_alpha(path: Path) -> bool:
+    """Whether it is a picture whose values alone do not say what is drawn in it."""
+    with tifffile.TiffFile(path) as tiff:
+        page = tiff.pages.first
+        has_palette = page.photometric == tifffile.PHOTOMETRIC.PALETTE
+        has_alpha = page.photometric == tifffile.PHOTOMETRIC.RGB and page.samplesperpixel == 4
+        return _is_picture(tiff) and (has_palette or has_alpha)
+
+
+def _is_picture(tiff: tifffile.TiffFile) -> bool:
+    return len(tiff.pages) == 1 and tiff.pages.first.bitspersample <= 8 and not tiff.is_imagej
 
 
 def _voxels(

@@ -6,20 +6,21 @@ from pathlib import Path
 import numpy as np
 
 from napari_transgunet.errors import InputError
-from napari_transgunet.scans.labels import Label, Mask, hex_colour, ids_in
+from napari_transgunet.scans.labels import WHITES, Label, Mask, hex_colour, ids_in
 from napari_transgunet.scans.segments import whole_ids
 
 _NOISE = 48
 """Colours nearer than this in every channel are one colour in a blurred picture."""
 _MOST_EXACT_COLOURS = 64
 _SNAPPED = ("The mask's edges are blurred, so each pixel went to the nearest label.",)
+_NO_BLACK = ("No pixel of the mask is black, so none is background; make the background black.",)
 
 
 def mask_from_values(path: Path, values: np.ndarray) -> Mask:
     """Values are ids, except that white on black is id 1."""
     ids = whole_ids(path, values)
-    if ids.max() in (255, 65535) and len(ids_in(ids)) == 1:
-        ids = (ids > 0).view(np.uint8)
+    if (white := int(ids.max())) in WHITES and len(ids_in(ids)) == 1:
+        return replace(Mask.of((ids > 0).view(np.uint8)), white_ids=(white,))
     return Mask.of(ids)
 
 
@@ -38,7 +39,11 @@ def mask_from_colours(path: Path, pixels: np.ndarray, is_lossy: bool) -> Mask:
     """Black is the background. Every other colour has an id of its own, whatever is beside it."""
     red, green, blue = (pixels[..., channel].astype(np.int32) for channel in range(3))
     if max(np.abs(red - green).max(), np.abs(green - blue).max()) <= _NOISE * is_lossy:
-        return mask_from_greys(path, pixels[..., 1], is_lossy)
+        mask = mask_from_greys(path, pixels[..., 1], is_lossy)
+        as_colour = (_id_of(np.full(3, 255)),) if mask.white_ids else ()
+        return replace(mask, white_ids=mask.white_ids + as_colour)
+    if pixels.max() > 255:
+        pixels, red, green, blue = pixels >> 8, red >> 8, green >> 8, blue >> 8
     packed = red << 16 | green << 8 | blue
     codes = np.array([0, *ids_in(packed)])
     is_blurred = is_lossy or len(codes) > _MOST_EXACT_COLOURS
@@ -56,7 +61,7 @@ def mask_from_colours(path: Path, pixels: np.ndarray, is_lossy: bool) -> Mask:
         for id, colour in zip(ids[1:], colours[1:], strict=True)
     ]
     mask = Mask.of(np.array(ids, np.uint8)[numbers], labels)
-    return replace(mask, notes=_SNAPPED * is_blurred)
+    return replace(mask, notes=_SNAPPED * is_blurred + _NO_BLACK * bool(numbers.all()))
 
 
 def _id_of(colour: np.ndarray) -> int:

@@ -44,7 +44,7 @@ def read_mask(
         target = scan.geometry if scan else source
         array = place(path, mask.array, source, target)
     by_index = len(target.shape) == 3 and source.is_placed != target.is_placed
-    return Mask(array, mask.labels, target, mask.notes + (_BY_INDEX,) * by_index)
+    return replace(mask, array=array, geometry=target, notes=mask.notes + (_BY_INDEX,) * by_index)
 
 
 def is_mask(path: str | Path) -> bool:
@@ -71,8 +71,16 @@ def _segments(path: Path, scan: Scan | None) -> Segments | None:
     return None
 
 
+def _is_drawn(path: Path) -> bool:
+    if kind_of(path) != "tiff":
+        return kind_of(path) == "picture"
+    from napari_transgunet.scans.formats.tiff import has_palette_or_alpha
+
+    return has_palette_or_alpha(path)
+
+
 def _label_map(path: Path) -> Mask:
-    if kind_of(path) == "picture":
+    if _is_drawn(path):
         from napari_transgunet.scans.masks.pictures import read_picture_mask
 
         return read_picture_mask(path)
