@@ -2,10 +2,11 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from io import TextIOWrapper
 
 import typer
 
-from napari_transgunet.cli.console import report
+from napari_transgunet.cli.console import report, system_failures
 from napari_transgunet.cli.download import download
 from napari_transgunet.cli.evaluate import evaluate
 from napari_transgunet.cli.export import export
@@ -26,9 +27,11 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     train,
     export,
 )
+_HELP = ["-h", "--help"]
 
 app = typer.Typer(
     help="Segment medical images with TransGUNet and ATFF. With no command, open napari.",
+    context_settings={"help_option_names": _HELP},
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
@@ -38,11 +41,14 @@ for command in _COMMANDS:
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if isinstance(sys.stdout, TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # A pipe may not take every letter.
     words = list(sys.argv[1:] if arguments is None else arguments)
-    if not words or words[0] not in ("--help", *(command.__name__ for command in _COMMANDS)):
+    if not words or words[0] not in (*_HELP, *(command.__name__ for command in _COMMANDS)):
         words.insert(0, "view")
     try:
-        app(words, prog_name="transgunet")
+        with system_failures(f"transgunet {words[0]}"):
+            app(words, prog_name="transgunet")
     except InputError as error:
         report("Error", error)
         sys.exit(1)

@@ -4,10 +4,26 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from napari_transgunet.errors import InputError
+
 
 def report(kind: str, message: object) -> None:
     """One line on standard error, such as "Error: ..." or "Warning: ..."."""
     print(f"{kind}: {message}", file=sys.stderr)
+
+
+@contextmanager
+def system_failures(subject: object) -> Iterator[None]:
+    """Turn what the system refuses, such as a path or memory, into one sentence."""
+    try:
+        yield
+    except MemoryError:
+        raise InputError(f"{subject} needs more memory than is free; close programs.") from None
+    except OSError as error:
+        raise InputError(
+            f"Cannot use {error.filename or subject} ({error.strerror or error}); "
+            "check the path and its permissions."
+        ) from error
 
 
 @contextmanager

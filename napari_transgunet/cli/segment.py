@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from napari_transgunet.cli.console import progress_bar, report
+from napari_transgunet.cli.console import progress_bar, report, system_failures
 from napari_transgunet.cli.options import Device
 from napari_transgunet.errors import InputError
 
@@ -33,7 +33,12 @@ def segment(
     failures = list(batch.problems) if rank.number == 0 else []
     for problem in failures:
         report("Error", problem)
+    for folder in batch.left_out if rank.number == 0 else ():
+        report("Note", f"The images in {folder} are left out; give that folder as an input.")
     jobs = batch.jobs[rank.number :: rank.total]
+    if rank.total > 1:
+        share = f"{len(jobs)} of the {len(batch.jobs)} scans"
+        report("Note", f"Process {rank.number + 1} of {rank.total} takes {share}.")
     if not jobs:
         raise Exit(1 if failures else 0)
     loaded = load_model(model, device, partial(report, "Note"))
@@ -44,7 +49,8 @@ def segment(
 
         for number, job in enumerate(jobs):
             try:
-                written, warnings = batch.run(job, loaded, partial(progress, number))
+                with system_failures(job.path):
+                    written, warnings = batch.run(job, loaded, partial(progress, number))
             except InputError as error:
                 report("Error", error)
                 failures.append(error)

@@ -12,7 +12,7 @@ import numpy as np
 from napari_transgunet.errors import InputError
 from napari_transgunet.files import atomic_write, check_writable
 from napari_transgunet.models.model import Model
-from napari_transgunet.scans.finding import find_scans, output_names
+from napari_transgunet.scans.finding import find_scans, output_names, passed_over, scan_name
 from napari_transgunet.scans.masks import is_mask, read_mask
 from napari_transgunet.scans.reading import read_scan
 from napari_transgunet.scans.scan import Scan
@@ -46,10 +46,14 @@ class Batch:
             raise InputError(f"There is no format {format!r}; choose from {', '.join(FORMATS)}.")
         self.problems: list[InputError] = []
         """For the inputs that hold no scan."""
+        self.left_out: list[Path] = []
+        """The subfolders whose image files are not segmented."""
         paths: dict[Path, Path] = {}
         for given in inputs:
             try:
-                paths |= {path.absolute(): path for path in find_scans(given)}
+                found = find_scans(given)
+                paths |= {path.absolute(): path for path in found}
+                self.left_out += [x for x in passed_over(given, found) if x not in (*inputs, out)]
             except InputError as error:
                 self.problems.append(error)
         self.jobs = list(map(Job, paths.values(), output_names(paths)))
@@ -75,7 +79,9 @@ class Batch:
             from napari_transgunet.models.figure import save_explanation
 
             save_explanation(result, self._out / "explain", job.name)
-        return path, (*scan.notes, *result.warnings, *kept)
+        is_renamed = job.name != scan_name(job.path)
+        renamed = [f"Another scan has its name, so its mask is {path.name}."] * is_renamed
+        return path, (*scan.notes, *result.warnings, *renamed, *kept)
 
 
 def _is_marked_as_mask(path: Path) -> bool:

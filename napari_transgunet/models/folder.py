@@ -80,6 +80,8 @@ def save_model(folder: Path, card: Card, network: "Network") -> Card:
         name: (value.half() if value.ndim > 1 and value.is_floating_point() else value).contiguous()
         for name, value in learned_state(network).items()
     }
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise InputError("Training diverged, so there is no model; lower the learning rate.")
     weights = save(tensors)
     card = card.model_copy(update={"weights_sha256": hashlib.sha256(weights).hexdigest()})
     with atomic_write(folder / WEIGHTS) as draft:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 import cv2
 import numpy as np
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.scans.orientation import View, radiological_view, stored_view
@@ -30,6 +30,12 @@ class Preprocessing(BaseModel, frozen=True, extra="forbid"):
     hounsfield_window: tuple[float, float] | None = None
     """A scan in Hounsfield units is first clipped to this."""
     colour: bool = True
+
+    @model_validator(mode="after")
+    def _check_window(self) -> Self:
+        if (window := self.hounsfield_window) and not -np.inf < window[0] < window[1] < np.inf:
+            raise ValueError("hounsfield_window is the lowest value and then the highest")
+        return self
 
 
 @dataclass(frozen=True)
@@ -55,6 +61,9 @@ class Slicer:
         self.scan, self.settings = scan, settings
         choose_view = radiological_view if settings.plane == "axial" else stored_view
         self.view: View = choose_view(scan.geometry)
+        lengths = [scan.geometry.shape[axis] for axis in self.view.axes]
+        if scan.is_volume and 1 in lengths:  # One slice, stored along another axis.
+            self.view = self.view.across(lengths.index(1))
         self._slices = self.stack(scan.array)
         wanted = settings.hounsfield_window
         self.window = wanted if wanted and self._in_hounsfield_units() else None
