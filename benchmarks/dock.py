@@ -1,17 +1,22 @@
-"""Time the dock in a real window, on the sample and on a volume made by stacking it.
+"""Time the dock in a real window, on the sample and on a volume made by stacking it; then reviewing.
 
-xvfb-run -a python benchmarks/dock.py [--slices 300]
+xvfb-run -a python benchmarks/dock.py [--slices 300] [--only segment|review]
 """
 
 import argparse
+import os
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import napari
 import numpy as np
+import psutil
 from qtpy.QtWidgets import QApplication
 
 PLUGIN = "napari-transgunet"
@@ -83,12 +88,103 @@ def time_explaining(viewer: napari.Viewer, dock: Any) -> None:
         report(f"Move to another patch, {what}", median(times))
 
 
-def main(slices: int) -> None:
+def time_strokes(viewer: napari.Viewer, dock: Any, home: Path) -> None:
+    """Against the same strokes on a plain layer, with the refreshing that each one causes."""
+    import review
+
+    keeper = dock.session.keeper
+    dock.project.open(home / "large", create=True)
+    (case,) = keeper.project.add(review.write_scan(home / "large.nii", review.SHAPE))
+    work = keeper.project.open(case.id)
+    work.edit(review.organs())
+    opening = finish(partial(dock.review.open, keeper.project, case.id))
+    report("512 x 512 x 600: show the case and measure it", *opening)
+    ours = dock.session.case.mask.layer
+    plain = napari.layers.Labels(
+        ours.data.copy(), scale=ours.scale, units=ours.units, colormap=ours.colormap
+    )
+    plain.metadata["transgunet_aside"] = True
+    viewer.add_layer(plain)
+
+    def stroke(layer: Any, number: int) -> None:
+        layer.brush_size = 20
+        with layer.block_history():
+            for column in range(150, 350, 5):
+                layer.paint((number, 250, column), 1, refresh=False)
+        keeper.refresh()
+
+    times = {plain: [], ours: []}
+    for number in range(300, 330):
+        finish(partial(viewer.dims.set_current_step, 0, number))
+        for layer, taken in times.items():
+            taken.append(seconds(stroke, layer, number))
+    added = np.subtract(times[ours], times[plain])
+    report("512 x 512 x 600: added to a stroke, median", median(added))
+    report("  worst of 30", max(added))
+    report("  undo", median(seconds(ours.undo) for _ in range(9)))
+    viewer.layers.clear()
+
+
+def time_worklist(dock: Any, home: Path) -> None:
+    import review
+
+    review.write_worklist(home / "long", review.reviewed_case(home), 5000)
+    report("5,000 cases: open and list", *finish(partial(dock.project.open, home / "long")))
+    table = dock.review.worklist.table
+    assert table.model().rowCount() == 5000
+
+    def scroll(row: int) -> None:
+        table.verticalScrollBar().setValue(row)
+        table.viewport().repaint()
+
+    times = [seconds(scroll, row) for row in range(0, 5000, 50)]
+    report("  scroll to another page", median(times), max(times))
+    report("  refresh after a change", seconds(partial(dock.session.keeper.refresh, force=True)))
+
+
+def follow_memory(viewer: napari.Viewer, dock: Any, home: Path, count: int = 200) -> None:
+    import review
+
+    (home / "scans").mkdir()
+    for number in range(count + 1):
+        review.write_scan(home / f"scans/{number}.nii.gz", (2, 512, 512), number)
+    dock.project.open(home / "memory", create=True)
+    finish(partial(dock.review.intake.add, home / "scans"))
+    times = []
+    for number in range(1, count + 1):
+        dock.session.case.mask.layer.paint((0, 100, 100), 1)
+        for step in range(2):
+            viewer.dims.set_current_step(0, step)
+        first, start = dock.session.keeper.work.id, time.perf_counter()
+        dock.review.accept_and_next()
+        while dock.session.keeper.work.id == first:
+            QApplication.processEvents()
+        times.append(time.perf_counter() - start)
+        finish()
+        if number in (20, count // 2, count):
+            used = psutil.Process().memory_info().rss >> 20
+            print(f"After {number} cases: {used} MB, {len(viewer.layers)} layers")
+    report("Accept and next, until the next is shown", median(times))
+
+
+def main(slices: int, only: str | None, home: Path) -> None:
     viewer = napari.Viewer()
     viewer.window.resize(1366, 768)
     QApplication.processEvents()
     report("Open the dock", seconds(viewer.window.add_plugin_dock_widget, PLUGIN, "TransGUNet"))
     _, dock = viewer.window.add_plugin_dock_widget(PLUGIN, "TransGUNet")
+    if only != "review":
+        time_segmenting(viewer, dock, slices)
+    if only != "segment":
+        viewer.layers.clear()
+        dock.tabs.setCurrentIndex(2)
+        time_worklist(dock, home)
+        follow_memory(viewer, dock, home)
+        time_strokes(viewer, dock, home)
+    viewer.close()
+
+
+def time_segmenting(viewer: napari.Viewer, dock: Any, slices: int) -> None:
     click = dock.segment.button.click
     report(
         "Open the sample and warm the model", *finish(lambda: viewer.open_sample(PLUGIN, "abdomen"))
@@ -97,14 +193,17 @@ def main(slices: int) -> None:
     report("Sample: later click to mask", *sorted(finish(click) for _ in range(9))[4])
     open_volume(viewer, dock.session.case.scan, slices)
     report(f"512 x 512 x {slices}: first click to mask", *finish(click))
-    mask = dock.session.case.mask
-    mask.restore(np.zeros_like(mask.array))
+    work = dock.session.keeper.work
+    work.propose(np.zeros_like(work.mask))
     report(f"512 x 512 x {slices}: over an empty mask, with undo", *finish(click))
     time_explaining(viewer, dock)
-    viewer.close()
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--slices", type=int, default=300, help="at least 20")
-    main(parser.parse_args().slices)
+    parser.add_argument("--only", choices=["segment", "review"])
+    arguments = parser.parse_args()
+    with TemporaryDirectory() as scratch:
+        os.environ["XDG_DATA_HOME"] = scratch
+        main(arguments.slices, arguments.only, Path(scratch))

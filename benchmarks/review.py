@@ -14,6 +14,7 @@ import numpy as np
 import psutil
 
 from napari_transgunet.projects.project import Project
+from napari_transgunet.projects.records import Case
 from napari_transgunet.projects.work import Work
 from napari_transgunet.projects.worklist import ordered
 
@@ -86,20 +87,27 @@ def large_volume(home: Path) -> None:
         report("  until that is saved", [seconds(partial(wait_until_saved, project))])
 
 
+def reviewed_case(home: Path) -> Case:
+    with Project(home / "one", create=True) as project:
+        (case,) = project.add(write_scan(home / "one.nii", (4, 4, 4)))
+        project.open(case.id).accept()
+        return project.case(case.id)
+
+
+def write_worklist(folder: Path, done: Case, count: int) -> None:
+    """Every case as long as a reviewed one, without reviewing them all."""
+    lines = (done.but(id=f"{n:012x}", name=str(n)).model_dump_json() for n in range(count))
+    folder.mkdir(exist_ok=True)
+    (folder / "project.json").write_text(f'{{"format": 1, "cases": [{",".join(lines)}]}}')
+
+
 def long_worklist(home: Path, count: int = 5000) -> None:
     (home / "many").mkdir()
     for number in range(count):
         (home / "many" / f"{number}.nii").touch()
     with Project(home / "long", create=True) as project:
         report(f"Add {count} scans", [seconds(partial(project.add, home / "many"))])
-        write_scan(home / "many/0.nii", (4, 4, 4))
-        work = project.open(project.cases[0].id)
-        work.accept()
-        project.flush()
-        done = project.cases[0]
-    # Every case as long as a reviewed one, without reviewing them all.
-    lines = (done.but(id=f"{n:012x}", name=str(n)).model_dump_json() for n in range(count))
-    (home / "long/project.json").write_text(f'{{"format": 1, "cases": [{",".join(lines)}]}}')
+    write_worklist(home / "long", reviewed_case(home), count)
     start = time.perf_counter()
     with Project(home / "long") as project:
         cases = ordered(project.cases, "name")

@@ -4,14 +4,19 @@ xvfb-run -a -s "-screen 0 1366x768x24" python resources/screenshots.py
 """
 
 import argparse
+import os
 import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import napari
+import nibabel as nib
+import numpy as np
 from qtpy.QtWidgets import QApplication
 
 from napari_transgunet.gui.jobs import Job
 from napari_transgunet.gui.launch import PLUGIN
+from napari_transgunet.scans.scan import Scan
 
 PINS = ((130, 80), (215, 165), (160, 375))
 """Rows and columns in the liver, the right kidney and the spleen."""
@@ -26,7 +31,18 @@ def settle() -> None:
         calm = 0 if Job.running else calm + 1
 
 
-def main(folder: Path) -> None:
+def study(scan: Scan, folder: Path) -> Path:
+    """Six scans, made by shifting the sample."""
+    folder.mkdir()
+    rows, columns = scan.geometry.spacing
+    for number in range(6):
+        array = np.roll(scan.array, 4 * number, axis=1)
+        image = nib.Nifti1Image(array.T[..., None], np.diag([-columns, -rows, 4, 1]))
+        nib.save(image, folder / f"scan {number + 1}.nii.gz")
+    return folder
+
+
+def main(folder: Path, scratch: Path) -> None:
     viewer = napari.Viewer(title="TransGUNet")
     viewer.window.resize(1366, 768)
     _, dock = viewer.window.add_plugin_dock_widget(PLUGIN, "TransGUNet")
@@ -48,10 +64,21 @@ def main(folder: Path) -> None:
     take("neighbours")
     dock.explain.choose("uncertainty")
     take("uncertainty")
+    scans, review = study(dock.session.case.scan, scratch / "scans"), dock.review
+    dock.tabs.setCurrentIndex(2)
+    viewer.layers.clear()
+    dock.project.open(scratch / "Abdomen study", create=True)
+    review.intake.add(scans)
+    for _ in range(2):
+        settle()
+        review.next_button.click()
+    take("review")
     viewer.close()
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path(__file__).parent)
-    main(parser.parse_args().out)
+    with TemporaryDirectory() as scratch:
+        os.environ["XDG_DATA_HOME"] = scratch  # so that no earlier corrections come back
+        main(parser.parse_args().out, Path(scratch))

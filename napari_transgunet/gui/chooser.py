@@ -55,9 +55,14 @@ def choosing(read: Callable[..., T], **options: Any) -> T | None:
         except ChoiceNeeded as need:
             if QApplication.instance() is None:
                 raise
-            dialog = Chooser(need)
-            accepted, number = dialog.exec(), dialog.list.currentIndex().row()
-            dialog.deleteLater()
-            if not accepted:
+            if (chosen := choose(need)) is None:
                 return None
-            options |= need.choices[number].options
+            options |= chosen
+
+
+def choose(need: ChoiceNeeded) -> dict[str, Any] | None:
+    """The options of what the user picks."""
+    dialog = Chooser(need)
+    accepted, number = dialog.exec(), dialog.list.currentIndex().row()
+    dialog.deleteLater()
+    return need.choices[number].options if accepted else None

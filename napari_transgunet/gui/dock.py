@@ -6,6 +6,8 @@ from qtpy.QtWidgets import QSizePolicy, QTabWidget, QWidget
 
 from napari_transgunet.gui.explain.tab import ExplainTab
 from napari_transgunet.gui.parts import Text, column, page
+from napari_transgunet.gui.review.project_bar import ProjectBar
+from napari_transgunet.gui.review.tab import ReviewTab
 from napari_transgunet.gui.segment.tab import SegmentTab
 from napari_transgunet.gui.session import Session
 from napari_transgunet.gui.shelf import Shelf
@@ -25,9 +27,14 @@ class Dock(QWidget):
         self.explain = ExplainTab(self.session, self.wires)
         self.explain.drawing.connect(self.segment.masks.look.make_way)
         self.tabs.addTab(page(self.explain), "Explain")
+        self.explain.blanks = self.session.keeper.blanks
+        self.review = ReviewTab(self.session, self.shelf, self.segment.picker, self.wires)
+        place = self.tabs.addTab(page(self.review, fill=True), "Review")
+        self.review.wanted.connect(lambda: self.tabs.setCurrentIndex(place))
+        self.project = ProjectBar(self.session.keeper, self.wires)
         notice = Text(NOTICE, "hint")
         notice.setContentsMargins(8, 0, 8, 4)
-        column(self.tabs, notice, into=self)
+        column(self.tabs, self.project, notice, into=self)
         self.setMinimumWidth(320)
         self.setMaximumWidth(380)
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)

@@ -13,6 +13,7 @@ from napari.layers import Image
 from napari_transgunet.errors import InputError
 from napari_transgunet.gui.grid import Grid
 from napari_transgunet.gui.layers import own_grid, tag_of
+from napari_transgunet.projects.records import Case
 from napari_transgunet.scans.choices import ChoiceNeeded
 from napari_transgunet.scans.finding import scan_name
 from napari_transgunet.scans.geometry import Geometry
@@ -36,10 +37,11 @@ def grid_of(image: Image) -> Grid:
     voxels = _voxels(image, level, lead)
     path = Path(image.source.path) if image.source.path else None
     if (scan := _source(image, path)) and (view := _only_view(scan, voxels)):
-        return Grid(scan, view, lead, lead_shape, level)
+        is_as_filed = not lead or (len(lead) == 1 and "volume" in scan.options)
+        return Grid(scan, view, lead, lead_shape, level, is_as_filed)
     name = scan_name(path) if path else "scan"
     scan = Scan(voxels, Geometry.unplaced(shape), name, files=(path,) if path else ())
-    return Grid(scan, stored_view(scan.geometry), lead, lead_shape, level)
+    return Grid(scan, stored_view(scan.geometry), lead, lead_shape, level, is_as_filed=False)
 
 
 def moved(grid: Grid, image: Image, lead: tuple[int, ...]) -> Grid:
@@ -47,6 +49,21 @@ def moved(grid: Grid, image: Image, lead: tuple[int, ...]) -> Grid:
     options = grid.scan.options | ({"volume": lead[-1]} if "volume" in grid.scan.options else {})
     array = grid.view.undo(_voxels(image, grid.level, lead))
     return replace(grid, scan=replace(grid.scan, array=array, options=options), lead=lead)
+
+
+def storable(grid: Grid, image: Image) -> Scan:
+    """The scan for a project, which keeps a copy of any that no file can give again."""
+    if grid.is_as_filed:
+        return grid.scan
+    name = " ".join([image.name, *map(str, grid.lead)])
+    return replace(grid.scan, name=name, files=(), dicom_frames=(), options={})
+
+
+def is_time_point(case: Case, lead: tuple[int, ...]) -> bool:
+    """Whether a project's case was made by `storable` at this time point."""
+    if case.source.path:
+        return (case.source.options.volume or 0,) == lead
+    return case.name.split()[-len(lead) :] == [*map(str, lead)]
 
 
 def _voxels(image: Image, level: int, lead: tuple[int, ...]) -> Any:

@@ -23,6 +23,8 @@ class Grid:
     lead_shape: tuple[int, ...] = ()
     level: int = 0
     """Of a multiscale image, the level that is the scan."""
+    is_as_filed: bool = True
+    """False where reading the scan's files would not give its voxels."""
 
     @classmethod
     def radiological(cls, scan: Scan) -> Self:
@@ -42,6 +44,11 @@ class Grid:
         data = np.zeros(self.shape, array.dtype)
         self.on_scan(data)[...] = array
         return data
+
+    def as_data(self, stack: np.ndarray) -> np.ndarray:
+        """A (*lead_shape, *scan's shape) array as a layer's data, sharing its memory."""
+        first, last = range(len(self.lead)), range(-len(self.lead), 0)
+        return np.moveaxis(self.view.apply(np.moveaxis(stack, first, last)), last, first)
 
     def to_layer(self, indices: ArrayLike) -> np.ndarray:
         """(..., ndim) indices of the scan to indices of the layer."""

@@ -1,6 +1,6 @@
 """Scans and masks as napari layers, and the tag by which they are known again."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -93,12 +93,13 @@ def spread(scan: Scan) -> tuple[float, float]:
     return low, high if high > low else low + max(1.0, abs(low))
 
 
-def naming(grid: Grid, labels: Sequence[Label]) -> dict[str, Any]:
+def naming(grid: Grid, labels: Sequence[Label], hidden: Iterable[int] = ()) -> dict[str, Any]:
     """The options that give a Labels layer its names, its colours and its scan."""
     highest = max((label.id for label in labels), default=0)
     spare = map(Label.numbered, range(highest + 1, min(256, highest + _SPARE_COLOURS)))
     colours: dict[int | None, str] = {None: "white", 0: "transparent"}
     colours |= {label.id: label.colour for label in (*spare, *labels)}
+    colours |= dict.fromkeys(hidden, "transparent")
     return {
         "colormap": DirectLabelColormap(color_dict=colours),
         "features": {

@@ -1,154 +1,156 @@
-"""The mask of a scan. Every change that the plugin makes to it goes through here."""
+"""A Labels layer as a window on a `Work`, which alone knows what was edited and how to undo it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from itertools import count
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
-from napari.layers import Labels
-from numpy.typing import ArrayLike
+from napari.layers import Image, Labels
+from napari.utils.notifications import show_warning
 from psygnal import Signal
 
-from napari_transgunet.errors import InputError
 from napari_transgunet.gui.grid import Grid
-from napari_transgunet.gui.layers import naming, set_visible
-from napari_transgunet.gui.strokes import Strokes
-from napari_transgunet.scans.labels import Label, Mask, ids_in
+from napari_transgunet.gui.layers import FILL_OPACITY, naming
+from napari_transgunet.gui.placement import Follower, placement
+from napari_transgunet.gui.strokes import Stroke, Strokes
+from napari_transgunet.projects.records import ProjectLabel
+from napari_transgunet.projects.work import Work
+from napari_transgunet.scans.labels import Label
 
-
-@dataclass(frozen=True, eq=False)
-class Proposal:
-    """A model's mask, of which only `region` of the scan's grid counts."""
-
-    mask: Mask
-    grid: Grid
-    region: Any = ...
-
-    def as_data(self) -> np.ndarray:
-        """For a new layer."""
-        data = np.zeros(self.grid.shape, np.uint8)
-        self.grid.on_scan(data)[self.region] = self.mask.array[self.region]
-        return data
-
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """The voxels of the layer that a proposal would change."""
-
-    indices: tuple[np.ndarray, ...]
-    values: np.ndarray
-    labels: tuple[Label, ...]
-    basis: object
-    """Stands for the state of the mask that it was worked out from."""
+Lead = tuple[int, ...]
 
 
 class MaskLayer:
-    """Arrays and indices are on the grid of `scan.array`; `layer.data` is in the viewer's."""
+    """`array` is on the grid of `scan.array`; `layer.data` is the same memory in the viewer's."""
 
     changed = Signal()
-    """After a stroke, an undo, a redo or any change made here."""
+    """After a stroke, an undo, a redo or any other change of the voxels."""
     relabelled = Signal()
 
-    def __init__(self, layer: Labels, grid: Grid, labels: Sequence[Label]) -> None:
-        self.layer, self.grid, self.labels = layer, grid, tuple(labels)
-        self.protected: Callable[[], np.ndarray | None] = lambda: None
-        """Gives further voxels that no model may change. It may be called from a worker."""
-        self._state = object()
-        self._strokes = Strokes(layer, self._on_change)
+    def __init__(
+        self,
+        image: Image,
+        grid: Grid,
+        works: dict[Lead, Work],
+        begin: Callable[[Lead], Work],
+        layer: Labels | None = None,
+    ) -> None:
+        """`begin` gives the work of a time point that has none. A given `layer` is taken over."""
+        self.grid, self._begin = grid, begin
+        first = next(iter(works.values()))
+        self.project = first.project
+        self.works: dict[Lead, Work] = {}
+        shape = (*grid.lead_shape, *first.mask.shape)
+        self._stack = np.zeros(shape, np.uint8) if grid.lead else first.mask
+        for lead, work in works.items():
+            self.add(lead, work)
+        self._data, self._drawn = grid.as_data(self._stack), self._changes()
+        self._labels: tuple[ProjectLabel, ...] = self.project.labels
+        if layer is None:
+            options = self._naming() | placement(image, grid)
+            layer = Labels(self._data, name=f"{image.name} mask", opacity=FILL_OPACITY, **options)
+            self.layer = layer
+        else:
+            self.layer, layer.data = layer, self._data
+            self._rename()
+        Follower(layer, image, grid)
+        self._strokes = Strokes(layer, self.take)
+        layer.undo, layer.redo = self.undo, self.redo
+        layer.events.data.connect(self._on_new_data)
 
     @property
     def array(self) -> np.ndarray:
-        """The live label ids. Do not write to them."""
-        return self.grid.on_scan(self.layer.data)
+        return self._stack[self.grid.lead]
 
     @property
-    def edited(self) -> np.ndarray:
-        """Where a person painted or erased, and did not undo it."""
-        return self.grid.view.undo(self._strokes.edited(self.grid.lead))
+    def labels(self) -> tuple[Label, ...]:
+        return tuple(label.plain for label in self._labels)
 
-    def set_labels(self, labels: Sequence[Label]) -> None:
-        self.labels = tuple(labels)
-        for name, value in naming(self.grid, labels).items():
+    def add(self, lead: Lead, work: Work) -> None:
+        if lead:
+            work.keep_in(self._stack[lead])
+        self.works[lead] = work
+
+    def take(self, stroke: Stroke) -> None:
+        """Record a stroke. It is drawn already, unless a locked label is in its way."""
+        self._strokes.forget()
+        was_drawn, blocked = self._drawn == self._changes(), False
+        leads = stroke.points[:, : len(self.grid.lead)]
+        for lead in np.unique(leads, axis=0) if self.grid.lead else [np.zeros(0, int)]:
+            here = (leads == lead).all(1)
+            points = self.grid.to_scan(stroke.points[here])
+            blocked |= self._work_at(tuple(lead.tolist())).paint(points, stroke.after[here])
+        if blocked:
+            show_warning("A locked label was left as it is; unlock it in the Review tab.")
+        elif was_drawn:
+            self._drawn = self._changes()
+            self.changed.emit()
+        self.sync(redraw=blocked)
+
+    def undo(self) -> None:
+        self._travel(Work.undo)
+
+    def redo(self) -> None:
+        self._travel(Work.redo)
+
+    def sync(self, redraw: bool = False) -> None:
+        """Show whatever else has changed the works or their labels."""
+        if self._labels != self.project.labels:
+            self._labels = self.project.labels
+            self._rename()
+            self.relabelled.emit()
+        if redraw or self._drawn != self._changes():
+            self._drawn = self._changes()
+            self.layer.refresh()
+            self.changed.emit()
+
+    def collect(self) -> None:
+        """Take in an unfinished stroke, and what a script wrote with no event."""
+        self._strokes.finish()
+        for lead in np.ndindex(self.grid.lead_shape):
+            if not self.project.read_only and (lead in self.works or self._stack[lead].any()):
+                drawn = None if lead in self.works else self._stack[lead].copy()
+                work = self._work_at(lead)
+                work.painted() if drawn is None else work.edit(drawn)
+
+    def release(self) -> None:
+        """Leave an ordinary layer behind."""
+        self.collect()
+        self._strokes.detach()
+        self.layer.events.data.disconnect(self._on_new_data)
+        del self.layer.undo, self.layer.redo
+        self.works = {}
+
+    def _work_at(self, lead: Lead) -> Work:
+        if lead not in self.works:
+            self.add(lead, self._begin(lead))
+        return self.works[lead]
+
+    def _travel(self, step: Callable[[Work], bool]) -> None:
+        self._strokes.finish()
+        if work := self.works.get(self.grid.lead):
+            step(work)
+            self.sync()
+
+    def _changes(self) -> tuple[int, ...]:
+        return tuple(work.changes for work in self.works.values())
+
+    def _naming(self) -> dict:
+        return naming(self.grid, self.labels, [x.id for x in self._labels if x.hidden])
+
+    def _rename(self) -> None:
+        options = self._naming()
+        self.layer.metadata.update(options.pop("metadata"))
+        for name, value in options.items():
             setattr(self.layer, name, value)
-        self._state = object()
-        self.relabelled.emit()
 
-    def restore(self, array: np.ndarray, edited: np.ndarray | None = None) -> None:
-        """Show saved work. It cannot be undone, and is not announced as a change."""
-        self.array[...] = array
-        self._strokes.reset(None if edited is None else self.grid.to_data(edited))
-        self._state = object()
-        self.layer.refresh()
-        self.relabelled.emit()
-
-    def edit(self, indices: Sequence[np.ndarray], values: ArrayLike) -> None:
-        """A person's change to the voxels at `indices`, as from `np.nonzero`: one undo step."""
-        self._write(tuple(self.grid.to_layer(np.column_stack(indices)).T), np.asarray(values))
-
-    def plan(self, proposal: Proposal) -> Plan:
-        """The slow half of `accept`, which changes nothing and may run in a worker."""
-        basis, grid = self._state, proposal.grid
-        labels, ids = self._merged(proposal.mask.labels)
-        wanted = proposal.mask.array
-        if labels != proposal.mask.labels:
-            wanted = ids[wanted]
-        differs = np.zeros(grid.shape, bool)
-        region = proposal.region
-        grid.on_scan(differs)[region] = wanted[region] != grid.on_scan(self.layer.data)[region]
-        if (protected := self.protected()) is not None:
-            grid.on_scan(differs)[protected] = False
-        indices = np.unravel_index(np.flatnonzero(differs), grid.shape)
-        return Plan(indices, grid.view.apply(wanted)[indices[len(grid.lead) :]], labels, basis)
-
-    def accept(self, proposal: Proposal, plan: Plan | None = None) -> int:
-        """Take a model's mask as one undo step, and say how many edited voxels were spared."""
-        if plan is None or plan.basis is not self._state:
-            plan = self.plan(proposal)
-        if plan.labels != self.labels:
-            self.set_labels(plan.labels)
-        free = ~self._strokes.edited(plan.indices)
-        indices = tuple(axis[free] for axis in plan.indices)
-        if (protected := self.protected()) is not None:  # it may have grown since the plan
-            still = ~proposal.grid.view.apply(protected)[indices[len(proposal.grid.lead) :]]
-        else:
-            still = np.s_[:]
-        with self._strokes.by_model():
-            self._write(tuple(axis[still] for axis in indices), plan.values[free][still])
-        return int(free.size - np.count_nonzero(free))
-
-    def _write(self, indices: tuple[np.ndarray, ...], values: np.ndarray) -> None:
-        set_visible(self.layer, True)  # napari cannot write to a layer that it has not sliced
-        values = np.broadcast_to(values, indices[0].shape).astype(self.layer.data.dtype)
-        self.layer.data_setitem(indices, values, refresh=False)
-        self.layer.refresh()
-
-    def _merged(self, offered: Sequence[Label]) -> tuple[tuple[Label, ...], np.ndarray]:
-        """Labels are matched by name. No id changes its meaning, so undo stays truthful."""
-        known = {label.name: label for label in self.labels}
-        ids = np.zeros(256, self.layer.data.dtype)
-        taken = {label.id for label in self.labels}
-        if any(label.name not in known for label in offered):
-            taken |= set(ids_in(self.layer.data))
-        for label in offered:
-            if label.name not in known:
-                free = label.id if label.id not in taken else _lowest_free(taken)
-                is_used = any(label.colour == other.colour for other in self.labels)
-                known[label.name] = Label.numbered(
-                    free, label.name, None if is_used else label.colour
-                )
-                taken.add(free)
-            ids[label.id] = known[label.name].id
-        added = (label for label in known.values() if label not in self.labels)
-        return (*self.labels, *added), ids
-
-    def _on_change(self) -> None:
-        self._state = object()
-        self.changed.emit()
-
-
-def _lowest_free(taken: set[int]) -> int:
-    free = next(id for id in count(1) if id not in taken)
-    if free > 255:
-        raise InputError("The mask has no room for this model's labels; save it and delete it.")
-    return free
+    def _on_new_data(self) -> None:
+        """Data that a script or another plugin assigns is an edit like any other."""
+        if self.layer.data is self._data:
+            return
+        data, self.layer.data = np.asarray(self.layer.data), self._data
+        if data.shape != self._data.shape:
+            show_warning("A mask keeps the shape of its scan; put other data in a new layer.")
+            return
+        for lead in np.ndindex(self.grid.lead_shape):
+            if lead in self.works or data[lead].any():
+                self._work_at(lead).edit(self.grid.view.undo(data[lead]))
+        self.sync()

@@ -1,16 +1,22 @@
 """The small widgets that every tab is built from."""
 
 from collections.abc import Callable
+from html import escape
 
-from qtpy.QtCore import Qt
+from qtpy.QtCore import QAbstractItemModel, Qt
+from qtpy.QtGui import QAction
 from qtpy.QtWidgets import (
+    QAbstractItemView,
     QCheckBox,
     QComboBox,
     QFrame,
     QHBoxLayout,
+    QHeaderView,
     QLabel,
+    QMenu,
     QPushButton,
     QScrollArea,
+    QTableView,
     QVBoxLayout,
     QWidget,
 )
@@ -32,6 +38,11 @@ class Text(QLabel):
     def say(self, text: str) -> None:
         self.setText(text)
         self.setVisible(bool(text))
+
+
+def plain_tip(text: str) -> str:
+    """A tooltip that shows this text as it is, even where it looks like markup."""
+    return f'<p style="white-space: pre-wrap">{escape(text)}</p>'
 
 
 def button(text: str, tip: str, action: Callable[[], object]) -> QPushButton:
@@ -56,6 +67,48 @@ def menu(tip: str, action: Callable[[], object]) -> QComboBox:
     widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     widget.activated.connect(lambda *_: action())
     return widget
+
+
+def menu_button(text: str, tip: str) -> tuple[QPushButton, QMenu]:
+    widget = QPushButton(text)
+    widget.setToolTip(tip)
+    entries = QMenu(widget)
+    entries.setToolTipsVisible(True)
+    widget.setMenu(entries)
+    return widget, entries
+
+
+def entry(menu: QMenu, text: str, tip: str, action: Callable[[], object]) -> QAction:
+    item = QAction(text.replace("&", "&&"), menu)
+    item.setToolTip(plain_tip(tip))
+    item.triggered.connect(lambda *_: action())
+    menu.addAction(item)
+    return item
+
+
+def table(model: QAbstractItemModel, tip: str, widths: list[int | None]) -> QTableView:
+    """Columns with no width share what is left. Keys stay with the viewer."""
+    view = QTableView()
+    view.setModel(model)
+    view.setToolTip(tip)
+    view.setShowGrid(False)
+    view.setWordWrap(False)
+    view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    view.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+    view.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+    view.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+    rows, columns = view.verticalHeader(), view.horizontalHeader()
+    rows.hide()
+    rows.setMinimumSectionSize(1)
+    rows.setDefaultSectionSize(view.fontMetrics().height() + 5)
+    columns.setMinimumSectionSize(16)
+    columns.setHighlightSections(False)
+    for number, width in enumerate(widths):
+        modes = QHeaderView.ResizeMode
+        columns.setSectionResizeMode(number, modes.Fixed if width else modes.Stretch)
+        if width:
+            columns.resizeSection(number, width)
+    return view
 
 
 def row(*widgets: QWidget | str) -> QWidget:
@@ -83,13 +136,14 @@ def column(*widgets: QWidget, into: QWidget | None = None) -> QWidget:
     return holder
 
 
-def page(content: QWidget) -> QScrollArea:
+def page(content: QWidget, fill: bool = False) -> QScrollArea:
     """A tab's content at the top of a page that scrolls where the screen is small."""
     holder = QWidget()
     layout = QVBoxLayout(holder)
     layout.setContentsMargins(8, 8, 8, 8)
     layout.addWidget(content)
-    layout.addStretch()
+    if not fill:
+        layout.addStretch()
     area = QScrollArea()
     area.setWidgetResizable(True)
     area.setFrameShape(QFrame.Shape.NoFrame)

@@ -8,6 +8,7 @@ import numpy as np
 from napari.components import Dims, ViewerModel
 from napari.layers import Image, Layer
 from napari.utils.transforms import Affine
+from numpy.typing import ArrayLike
 
 from napari_transgunet.gui.grid import Grid
 from napari_transgunet.gui.layers import ASIDE
@@ -103,9 +104,20 @@ def show_slice(dims: Dims, image: Image, grid: Grid, axis: int, number: int) -> 
     """Move the slider to a slice along an axis of the scan."""
     index = viewed_index(dims, image, grid)
     index[axis] = number
-    world = image.data_to_world((grid.to_layer(index) + 0.5) * _factors(image, grid) - 0.5)
+    world = _world(image, grid, index)
     moved = grid.layer_axis(axis)
     dims.set_point(dims.ndim - image.ndim + moved, world[moved])
+
+
+def centre_on(viewer: ViewerModel, image: Image, grid: Grid, index: Sequence[int]) -> None:
+    """Move the sliders and the camera to an index of the scan."""
+    dims = viewer.dims
+    dims.set_point(range(dims.ndim - image.ndim, dims.ndim), _world(image, grid, index))
+    viewer.scene.camera.center = [dims.point[axis] for axis in dims.displayed]
+
+
+def _world(image: Image, grid: Grid, index: ArrayLike) -> Sequence[float]:
+    return image.data_to_world((grid.to_layer(index) + 0.5) * _factors(image, grid) - 0.5)
 
 
 def _factors(image: Image, grid: Grid) -> np.ndarray:

@@ -1,6 +1,5 @@
 """What a viewer is working on. It holds no widget, and outlives the dock."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 from weakref import WeakValueDictionary
@@ -13,26 +12,24 @@ from psygnal import Signal
 from napari_transgunet.gui.compass import Compass
 from napari_transgunet.gui.foreign import moved
 from napari_transgunet.gui.grid import Grid
+from napari_transgunet.gui.keeping.keeper import Keeper
 from napari_transgunet.gui.layers import (
     ASIDE,
-    FILL_OPACITY,
     KEY,
     Tag,
     is_scan,
-    naming,
     own_grid,
     set_visible,
     tag_of,
 )
 from napari_transgunet.gui.mask_layer import MaskLayer
 from napari_transgunet.gui.placement import (
-    Follower,
     coincide,
     layer_index,
     placement,
     show_plane,
 )
-from napari_transgunet.scans.labels import Label
+from napari_transgunet.projects.work import Work
 from napari_transgunet.scans.scan import Scan
 
 if TYPE_CHECKING:
@@ -45,13 +42,26 @@ class Case:
 
     image: Image
     grid: Grid
-    mask: MaskLayer | None = None
+    masks: list[MaskLayer] = field(default_factory=list)
+    """The one that was selected last comes last."""
+    works: dict[tuple[int, ...], Work] = field(default_factory=dict)
+    """What was shown last, by `Grid.lead`, even if its layer has been deleted."""
+    is_busy: bool = False
+    """Whether a model's mask is on its way, so that what is shown cannot be reviewed yet."""
     results: "dict[tuple[int, ...], Segmentation]" = field(default_factory=dict)
     """The model's last finished run, by `Grid.lead`."""
 
     @property
     def scan(self) -> Scan:
         return self.grid.scan
+
+    @property
+    def mask(self) -> MaskLayer | None:
+        return self.masks[-1] if self.masks else None
+
+    @property
+    def work(self) -> Work | None:
+        return self.mask.works.get(self.grid.lead) if self.mask else None
 
     @property
     def result(self) -> "Segmentation | None":
@@ -70,6 +80,7 @@ class Session:
     """`image`, `case` or the case's time point is another."""
     case_closed = Signal(Case)
     mask_added = Signal(Case)
+    """Also when another of the case's masks is selected."""
     mask_removed = Signal(Case, MaskLayer)
     segmented = Signal(Case)
     """A run has finished: `case.result` is set and the mask has taken it."""
@@ -97,6 +108,7 @@ class Session:
         for layer in viewer.layers:
             self._register(layer)
         self._on_selected()
+        self.keeper = Keeper(self)
 
     @property
     def case(self) -> Case | None:
@@ -110,19 +122,14 @@ class Session:
                 self._on_moved()
                 self._announce()
 
-    def add_mask(
-        self, case: Case, labels: Sequence[Label], data: np.ndarray | None = None
-    ) -> MaskLayer:
-        """Give a case its mask layer. `data` is as from `Grid.to_data`, and nobody's work."""
-        layer = Labels(
-            np.zeros(case.grid.shape, np.uint8) if data is None else data,
-            name=f"{case.image.name} mask",
-            opacity=FILL_OPACITY,
-            **naming(case.grid, labels),
-            **placement(case.image, case.grid),
-        )
-        case.mask = MaskLayer(layer, case.grid, labels)
-        Follower(layer, case.image, case.grid)
+    def add_mask(self, case: Case, mask: MaskLayer) -> None:
+        """Make this the case's mask, and add its layer to the viewer if it is not there."""
+        case.masks[:] = [*(other for other in case.masks if other is not mask), mask]
+        if mask.layer not in self.viewer.layers:
+            self._insert(case, mask.layer)
+        self.mask_added.emit(case)
+
+    def _insert(self, case: Case, layer: Labels) -> None:
         active, is_current = self.viewer.layers.selection.active, case is self.case
         self._adding = not is_current
         self.viewer.add_layer(layer)
@@ -130,8 +137,6 @@ class Session:
         if not is_current:
             layer.visible = False
             self.viewer.layers.selection.active = active
-        self.mask_added.emit(case)
-        return case.mask
 
     def _register(self, layer: Layer) -> None:
         if is_scan(layer):
@@ -165,8 +170,8 @@ class Session:
         for case in list(self.cases):
             if case.image is layer:
                 self._close(case)
-            elif case.mask and case.mask.layer is layer:
-                mask, case.mask = case.mask, None
+            for mask in [mask for mask in case.masks if mask.layer is layer]:
+                case.masks.remove(mask)
                 self.mask_removed.emit(case, mask)
         self._on_selected()
 
@@ -190,6 +195,8 @@ class Session:
             self._focus(active)
         elif active is not None and (owners := [c for c in self.cases if c.holds(active)]):
             self._focus(owners[0].image)
+            if others := [mask for mask in owners[0].masks[:-1] if mask.layer is active]:
+                self.add_mask(owners[0], others[0])
         elif self.image is None or self.image not in layers:
             self._focus(next(filter(is_scan, reversed(layers)), None))
 
@@ -220,8 +227,8 @@ class Session:
             lead = tuple(index.clip(0, np.subtract(case.grid.lead_shape, 1)).astype(int).tolist())
             if lead != case.grid.lead:
                 case.grid = moved(case.grid, case.image, lead)
-                if case.mask:
-                    case.mask.grid = case.grid
+                for mask in case.masks:
+                    mask.grid = case.grid
                 self._announce()
 
     def _announce(self) -> None:

@@ -1,6 +1,8 @@
 """The models on offer, and the few that are loaded."""
 
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 
@@ -10,6 +12,14 @@ from napari_transgunet.models.folder import read_card
 from napari_transgunet.models.model import Model
 
 _KEPT = 2
+
+
+def keep_triton_out() -> None:
+    """timm imports Triton where it is installed, and that crashes a process in which Mesa has
+    loaded its own LLVM to draw with. Only torch.compile needs it."""
+    with suppress(OSError):
+        if b"libLLVM" in Path("/proc/self/maps").read_bytes():
+            sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
 
 
 class Shelf:
@@ -34,6 +44,7 @@ class Shelf:
         with self._lock:
             model = self._loaded.pop(version, None)
             if model is None:
+                keep_triton_out()
                 model = loading.load_model(key, announce=announce)
                 model.warm_up()
             self._loaded = dict([*self._loaded.items(), (version, model)][-_KEPT:])

@@ -1,78 +1,84 @@
-"""Which voxels of a Labels layer are a person's work, through undo and redo.
+"""Hearing of each whole stroke on a Labels layer, with every voxel that it covered.
 
-This is the only place that reads napari's private history, which announces neither.
+napari's paint event may come before the data changes, and leaves out the voxels that had the
+label already. This is the only place that reaches into its private painting methods.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
-from typing import Any
-from weakref import WeakValueDictionary
+from typing import Any, NamedTuple
 
 import numpy as np
 from napari.layers import Labels
 
-_MOST = 255
-"""A count stops here. napari forgets a stroke long before this many could be undone."""
+
+class Stroke(NamedTuple):
+    points: np.ndarray
+    """(N, ndim) indices of the layer, in the order of painting. They may repeat."""
+    before: np.ndarray
+    after: np.ndarray
 
 
 class Strokes:
-    def __init__(self, layer: Labels, changed: Callable[[], None]) -> None:
-        self._layer, self._changed = layer, changed
-        self._by_model = False
-        self._models_steps: WeakValueDictionary[int, np.ndarray] = WeakValueDictionary()
-        self.reset()
-        layer.events.paint.connect(self._on_paint)
-        layer.events.data.connect(self._on_new_data)
-        layer.undo = partial(self._replay, layer.undo, "_undo_history", -1)
-        layer.redo = partial(self._replay, layer.redo, "_redo_history", 1)
+    def __init__(self, layer: Labels, finished: Callable[[Stroke], None]) -> None:
+        self._layer, self.finished = layer, finished
+        self._dabs: list[Stroke] = []
+        self._hooks: dict[str, Callable[..., None]] = {
+            "_paint_region_with_mask": self._paint,
+            "data_setitem": self._set,
+            "_commit_staged_history": self._commit,
+            "_abort_stroke": self._abort,
+        }
+        for name, hook in self._hooks.items():
+            setattr(layer, name, partial(hook, getattr(layer, name)))
 
-    def reset(self, edited: np.ndarray | None = None) -> None:
-        """Start from the data as it is, with nothing to undo."""
-        self._layer._reset_history()
-        self._seen = np.array(self._layer.data)
-        self._counts = np.zeros(self._seen.shape, np.uint8)
-        if edited is not None:
-            self._counts[edited] = 1
+    def finish(self) -> None:
+        """Hand over what has been drawn so far."""
+        if dabs := self._dabs:
+            self._dabs = []
+            self.finished(Stroke(*map(np.concatenate, zip(*dabs, strict=True))))
 
-    def edited(self, where: Any = ...) -> np.ndarray:
-        """Also true where a script or a stroke in progress changed the data with no event."""
-        return (self._counts[where] > 0) | (self._layer.data[where] != self._seen[where])
+    def forget(self) -> None:
+        """Empty napari's own history, for a layer whose steps are kept elsewhere."""
+        self._layer._undo_history.clear()
+        self._layer._redo_history.clear()
 
-    @contextmanager
-    def by_model(self) -> Iterator[None]:
-        """Changes made inside are one undo step, and nobody's work."""
-        with self._layer.block_history():
-            pass  # closes the part of a stroke that has been drawn so far
-        self._by_model = True
-        try:
-            with self._layer.block_history():
-                yield
-        finally:
-            self._by_model = False
+    def detach(self) -> None:
+        self.finish()
+        for name in self._hooks:
+            vars(self._layer).pop(name, None)
 
-    def _on_paint(self, event: Any) -> None:
-        if self._by_model:
-            self._models_steps.update({id(atom[1]): atom[1] for atom in event.value})
-        self._count(event.value, 1)
+    def _paint(
+        self,
+        paint: Any,
+        box: tuple[slice, ...],
+        brush: np.ndarray,
+        id: int,
+        *rest: Any,
+        **more: Any,
+    ) -> None:
+        before = np.array(self._layer.data[box])
+        paint(box, brush, id, *rest, **more)
+        covered = brush.reshape(before.shape) & (np.asarray(self._layer.data[box]) == id)
+        points = np.argwhere(covered) + [part.start for part in box]
+        self._add(Stroke(points, before[covered], np.full(len(points), id)))
 
-    def _on_new_data(self) -> None:
-        self.reset(self.edited() if self._layer.data.shape == self._seen.shape else None)
-        self._changed()
+    def _set(self, write: Any, indices: Any, *rest: Any, **more: Any) -> None:
+        data = self._layer.data
+        before = np.array(data[indices])
+        write(indices, *rest, **more)
+        self._add(Stroke(np.column_stack(indices) % data.shape, before, np.array(data[indices])))
 
-    def _replay(self, replay: Callable[[], None], history: str, sign: int) -> None:
-        if steps := getattr(self._layer, history):
-            step = steps[-1]
-            replay()
-            self._count(step, sign)
+    def _add(self, dab: Stroke) -> None:
+        if len(dab.points):
+            self._dabs.append(dab)
+        if not self._layer._block_history:
+            self.finish()
 
-    def _count(self, step: list[Any], sign: int) -> None:
-        for atom in step:
-            boxed = hasattr(atom, "slice_key")
-            where = atom.slice_key if boxed else atom[0]
-            inside = atom.mask if boxed and atom.mask is not None else True
-            self._seen[where] = np.where(inside, self._layer.data[where], self._seen[where])
-            if boxed or id(atom[1]) not in self._models_steps:
-                counts = self._counts[where].astype(np.int16) + sign * inside
-                self._counts[where] = counts.clip(0, _MOST)
-        self._changed()
+    def _commit(self, commit: Callable[[], None]) -> None:
+        commit()
+        self.finish()
+
+    def _abort(self, abort: Callable[[], None]) -> None:
+        self._dabs = []
+        abort()

@@ -18,6 +18,26 @@ def style_sheet(theme_id: str) -> str:
         QLabel[role="warning"] {{
             background: rgba(230, 159, 0, 45); border-left: 3px solid #e69f00; padding: 5px;
         }}
+        QLabel[role="alarm"] {{
+            background: rgba(213, 60, 0, 60); border-left: 3px solid #e5481b; padding: 5px;
+        }}
+        QTableView {{
+            background: rgba({text}, 14); border: none;
+            selection-background-color: rgba(47, 129, 214, 110); selection-color: rgb({text});
+        }}
+        QTableView::item {{ padding: 0; }}
+        QTableView::item:selected {{ background: rgba(47, 129, 214, 90); color: rgb({text}); }}
+        QTableView::indicator {{
+            width: 13px; height: 13px; margin-left: 6px; border-radius: 2px;
+            background: rgba({text}, 50);
+        }}
+        QTableView::indicator:checked {{
+            image: url("theme_{theme_id}:/check.svg"); background: {theme.current.as_hex()};
+        }}
+        QHeaderView, QHeaderView::section {{
+            background: transparent; border: none; padding: 0 2px; color: rgba({text}, 185);
+        }}
+        QPushButton::menu-indicator {{ subcontrol-position: right center; right: 4px; }}
         QPushButton[role="main"] {{
             background: #1f6fc4; color: white; font-size: 13pt; font-weight: bold;
             min-height: 30px; border-radius: 4px;

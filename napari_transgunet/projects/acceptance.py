@@ -10,6 +10,7 @@ from napari_transgunet.projects.records import HIGHEST_ID, Accepted, Review, Run
 HELD = -1
 WHOLE = 0
 """The column that stands for a slice as a whole, which later labels are kept out of too."""
+UNSEEN, SEEN, PARTLY, ACCEPTED = range(4)
 
 
 class Acceptance:
@@ -68,6 +69,14 @@ class Acceptance:
         """Who accepted this label on this slice along `axis`, and when."""
         number = self.table[slice, id]
         return self.stamps[number - 1] if number > 0 else None
+
+    def progress(self, axis: int, id: int = WHOLE) -> np.ndarray:
+        """How far each slice along any axis has come, for one label or as a whole."""
+        whole = self.table[:, id] > 0
+        some = (self.table > 0).any(1) if id == WHOLE else whole
+        if axis != self.axis:
+            whole, some = np.array([whole.all()]), np.array([some.any()])
+        return np.where(whole, ACCEPTED, np.where(some, PARTLY, SEEN * self.shown[axis]))
 
     def closed(self, indices: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
         """Whether changing each of these flat voxels would alter what is accepted or held."""

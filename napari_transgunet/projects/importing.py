@@ -15,7 +15,7 @@ from napari_transgunet.projects.project import Project
 from napari_transgunet.projects.work import Work
 from napari_transgunet.scans.finding import existing, scan_name
 from napari_transgunet.scans.kinds import is_hidden, suffix_of
-from napari_transgunet.scans.labels import Label, ids_in
+from napari_transgunet.scans.labels import Label, Mask, ids_in
 from napari_transgunet.scans.masks import read_mask
 from napari_transgunet.scans.truth import read_label_names
 
@@ -28,19 +28,25 @@ def import_mask(work: Work, path: str | Path) -> tuple[str, ...]:
     It is closed to models, but is not truth until it is accepted. Labels are matched by name,
     from the file or a labels.json near it; one with no name keeps its id.
     """
-    path, project = Path(path), work.project
+    path = Path(path)
     mask = read_mask(path, work.scan)
     names = read_label_names(path.parent) or read_label_names(path.parent.parent)
     labels = [
         Label.numbered(label.id, names.get(label.id)) if is_unnamed(label) else label
         for label in mask.labels
     ]
-    unnamed = {label.id: label.id for label in labels if is_unnamed(label)}
-    project.name_ids(as_ids(np.array([id for id in ids_in(mask.array) if id in unnamed], int)))
-    ids = project.adopt_labels([label for label in labels if label.id not in unnamed], "")
-    ids |= {label.id: label.id for label in project.labels if label.id in unnamed}
-    work.edit(lookup(ids)[mask.array], hold=[*ids.values()] or [x.id for x in project.labels])
+    ids = ids_for_mask(work.project, Mask(mask.array, tuple(labels)))
+    hold = [*ids.values()] or [label.id for label in work.project.labels]
+    work.edit(lookup(ids)[mask.array], hold=hold)
     return mask.notes
+
+
+def ids_for_mask(project: Project, mask: Mask) -> dict[int, int]:
+    """From a mask's ids to the project's, which gains the labels that it lacks."""
+    unnamed = {label.id for label in mask.labels if is_unnamed(label)}
+    project.name_ids(as_ids(np.array([id for id in ids_in(mask.array) if id in unnamed], int)))
+    ids = project.adopt_labels([label for label in mask.labels if label.id not in unnamed], "")
+    return ids | {label.id: label.id for label in project.labels if label.id in unnamed}
 
 
 def import_masks(project: Project, folder: str | Path) -> Iterator[Progress]:
@@ -74,7 +80,7 @@ def import_masks(project: Project, folder: str | Path) -> Iterator[Progress]:
                     "import it there."
                 )
             case = project.case(cases[name][0].id)
-            if case.summary.stage in ("edited", "accepted"):
+            if case.summary.is_reviewed:
                 raise InputError(
                     f"{case.name} holds corrections, which are kept; open it to import there."
                 )

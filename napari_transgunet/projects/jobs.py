@@ -39,6 +39,7 @@ def prepare(
         result = model.begin(work.scan)
         yield from map(Progress, result.fill())
         work.take(result)
+        work.result = result
         for warning in result.warnings:
             yield Progress(1, note=f"{project.case(id).name}: {warning}")
     return work

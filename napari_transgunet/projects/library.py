@@ -3,50 +3,83 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
+from filelock import BaseFileLock
 from platformdirs import user_data_path
 
 from napari_transgunet.errors import InputError
-from napari_transgunet.projects.folder import ProjectBusy, is_project, write_bytes
+from napari_transgunet.projects.folder import ProjectBusy, is_project, lock, write_bytes
 from napari_transgunet.projects.project import Project
+from napari_transgunet.scans.labels import Label
 from napari_transgunet.scans.scan import Scan
 
 if TYPE_CHECKING:
     from napari_transgunet.models.card import Card
 
 
+class LabelSet(NamedTuple):
+    """Stands in for a model's card where a mask came from a file."""
+
+    name: str
+    labels: Sequence[Label]
+
+
 def open_project(folder: str | Path, create: bool = False) -> Project:
     """Open it for writing, and remember it so that `find_work` looks there."""
     project = Project(folder, create=create)
-    remember(project)
+    project.is_default = project.folder.parent == (_home() / "projects").resolve()
+    remember(project.folder)
     return project
 
 
-def remember(project: Project) -> None:
-    place = os.fsencode(project.folder)
+def remember(folder: Path) -> None:
+    place = os.fsencode(folder)
     with suppress(InputError):  # A full home folder must not keep a project elsewhere shut.
         write_bytes(_home() / "recent" / hashlib.sha256(place).hexdigest()[:16], place)
 
 
-def default_project(card: "Card | None") -> Project:
-    """Where edits go while no project is open. A second window gets one of its own."""
-    name = "no-model"
+def is_default_of(project: Project, card: "Card | LabelSet | None") -> bool:
+    return project.is_default and project.folder.name.rpartition("-")[0] == _default_name(card)
+
+
+def _default_name(card: "Card | LabelSet | None") -> str:
+    """Of the default project's folder, but for its number."""
+    if card is None:
+        return "no-model"
+    labels = repr([card.name, *((label.id, label.name) for label in card.labels)])
+    digest = hashlib.sha256(labels.encode()).hexdigest()[:8]
+    return f"{re.sub('[^a-z0-9]+', '-', card.name.lower())[:40]}-{digest}"
+
+
+def default_project(card: "Card | LabelSet | None") -> Project:
+    """Where edits go while no project is open. A second window gets one of its own, and a new
+    one takes no room on disk before it has a case."""
+    name = _default_name(card)
+    for folder in _numbered(name):
+        with suppress(InputError):  # One that is busy, damaged or newer is left as it is.
+            if is_project(folder):
+                project = open_project(folder)
+            else:
+                project = Project(folder, claim=partial(_claim, name))
+            break
+    project.is_default = True
     if card:
-        labels = repr([card.name, *((label.id, label.name) for label in card.labels)])
-        digest = hashlib.sha256(labels.encode()).hexdigest()[:8]
-        name = f"{re.sub('[^a-z0-9]+', '-', card.name.lower())[:40]}-{digest}"
-    numbers = count(1)
-    while True:
-        with suppress(ProjectBusy):
-            project = open_project(_home() / "projects" / f"{name}-{next(numbers)}", create=True)
-            if card:
-                project.adopt_labels(card.labels, card.name)
-            return project
+        project.adopt_labels(card.labels, card.name)
+    return project
+
+
+def title_of(folder: Path) -> str:
+    """What a project is called in the dock."""
+    default = re.fullmatch(r"(.*?)(-[0-9a-f]{8})?-(\d+)", folder.name)
+    if not default or folder.parent != (_home() / "projects").resolve():
+        return folder.name
+    return f"{default[1]} (default{'' if default[3] == '1' else ' ' + default[3]})"
 
 
 def recent_projects() -> list[Path]:
@@ -56,15 +89,32 @@ def recent_projects() -> list[Path]:
     return list(filter(is_project, folders))
 
 
-def find_work(scan: Scan) -> Iterator[Path]:
-    """The recent projects in which a person has worked on this scan, wherever it now lies."""
+def find_work(scan: Scan, held: Sequence[Project] = ()) -> list[Path]:
+    """The projects in which a person has worked on this scan, wherever it now lies, the latest
+    work first. Those that are `held` open are asked, and the other recent ones read."""
+    times = {project.folder: project.worked_at(scan) for project in held}
     for folder in recent_projects():
-        try:
-            case = Project(folder, read_only=True).case_of(scan)
-        except InputError:
-            continue  # Opening it will say what is wrong with it.
-        if case and case.summary.stage in ("edited", "accepted"):
-            yield folder
+        with suppress(InputError):  # Opening it will say what is wrong with it.
+            if folder not in times:
+                times[folder] = Project(folder, read_only=True).worked_at(scan)
+    return sorted(filter(times.get, times), key=lambda folder: -times[folder])
+
+
+def _numbered(name: str) -> Iterator[Path]:
+    return ((_home() / "projects" / f"{name}-{number}").resolve() for number in count(1))
+
+
+def _claim(name: str) -> tuple[Path, BaseFileLock]:
+    folders = _numbered(name)
+    while True:
+        if is_project(folder := next(folders)):
+            continue
+        with suppress(ProjectBusy):
+            held = lock(folder)
+            if not is_project(folder):
+                remember(folder)
+                return folder, held
+            held.release()
 
 
 def _home() -> Path:

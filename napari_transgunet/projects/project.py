@@ -2,7 +2,8 @@
 
 import atexit
 import getpass
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import math
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -10,6 +11,7 @@ from weakref import WeakValueDictionary
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.projects import labelling, sources
+from napari_transgunet.projects.folder import case_file
 from napari_transgunet.projects.records import (
     Case,
     Options,
@@ -20,7 +22,7 @@ from napari_transgunet.projects.records import (
 )
 from napari_transgunet.projects.saving import Autosave
 from napari_transgunet.projects.state import State
-from napari_transgunet.projects.store import Store
+from napari_transgunet.projects.store import Claim, Store
 from napari_transgunet.projects.work import Work
 from napari_transgunet.scans.blanking import Blank
 from napari_transgunet.scans.finding import find_scans, scan_name
@@ -35,9 +37,17 @@ class Project:
     """It may be used from several threads. One window writes; any number may read meanwhile."""
 
     def __init__(
-        self, folder: str | Path, *, create: bool = False, read_only: bool = False
+        self,
+        folder: str | Path,
+        *,
+        create: bool = False,
+        read_only: bool = False,
+        claim: Claim | None = None,
     ) -> None:
-        self._store = Store(Path(folder), read_only, create and not read_only)
+        """With a `claim`, nothing is written before there is a case, and then where that says."""
+        self._store = Store(Path(folder), read_only, create and not read_only, claim)
+        self.is_default = False
+        """Then a scan is listed only once a person has worked on it."""
         self.read_only = read_only
         self._open: WeakValueDictionary[str, Work] = WeakValueDictionary()
         self._autosave = Autosave(self._store.save)
@@ -78,6 +88,11 @@ class Project:
         """Why saving fails, for as long as it does."""
         return self._autosave.problem
 
+    @property
+    def changes(self) -> int:
+        """Grows with every change."""
+        return self._autosave.changes
+
     def flush(self) -> None:
         """Return once everything is on disk, or raise why it is not."""
         self._autosave.flush()
@@ -87,6 +102,7 @@ class Project:
         self.check_writable()
         with self._autosave.saving:
             self._store.move_to(Path(folder), [w for w in self._works() if w.id in self])
+            self.is_default = False
             self._autosave.ask()
         self.flush()
 
@@ -108,8 +124,9 @@ class Project:
             raise InputError(f"{self.folder} is closed or open for reading only; open it again.")
 
     def changed(self, work: Work) -> None:
-        self._store.mark(work)
-        self._autosave.ask()
+        if work.id in self or not self.is_default or work.state.summary.is_reviewed:
+            self._store.mark(work)
+            self._autosave.ask()
 
     # The worklist
 
@@ -124,7 +141,7 @@ class Project:
         with self._store.guard:
             work = self._open.get(id)
             case = self._store.cases.get(id, work.opened_as if work else None)
-            is_unsaved = id in self._store.unsaved
+            is_unsaved = id in self._store.unsaved or id not in self
         if case is None:
             raise InputError(f"The project has no case {id}; choose one from its worklist.")
         return case.but(summary=work.state.summary) if work and is_unsaved else case
@@ -160,7 +177,7 @@ class Project:
         with self._autosave.saving:
             case = self.case(id)
             with self._store.guard:
-                if case.summary.stage in ("edited", "accepted") or id in self._open:
+                if case.summary.is_reviewed or id in self._open:
                     raise InputError(f"{case.name} is open or holds corrections; flag it instead.")
                 del self._store.cases[id]
         self._autosave.ask()
@@ -197,24 +214,47 @@ class Project:
         case = self.case(id)
         return self._begin(case, *sources.read_case(self.folder, case))
 
-    def work_on(self, scan: Scan) -> Work:
-        """This scan's earlier work; or a new case, which is listed at its first change."""
+    def work_on(self, scan: Scan, skip: Container[str] = ()) -> Work:
+        """This scan's earlier work, but for the cases to `skip`; or a new case, which is listed
+        at its first change."""
+        cases = self.cases_of(scan)
+        case = next((case for case in cases if case.id not in skip), None)
+        if case and (work := self._open.get(case.id)):
+            return work
         if not scan.files:
             scan = sources.own_copy(scan)
         source = sources.source_of(self.folder, scan)
-        case = self.case_of(scan) or Case(id=new_key(), name=scan.name, source=source)
+        if case is None:
+            patient = cases[0].group if cases else None
+            case = Case(id=new_key(), name=scan.name, source=source, patient=patient)
         if not source.path or sources.places(self.folder, case.source):
             source = case.source
-        return self._open.get(case.id) or self._begin(case, scan, source)
+        return self._begin(case, scan, source)
 
-    def case_of(self, scan: Scan) -> Case | None:
-        """The case with this content, or the one at its path that was never opened."""
-        content, keys = sources.content_of(scan), _keys(sources.source_of(self.folder, scan))
+    def cases_of(self, scan: Scan) -> list[Case]:
+        """Those with this content, or at its path and never opened; any with a mask first."""
+        keys = _keys(sources.source_of(self.folder, scan))
         known = [*self.cases, *(work.opened_as for work in self._works() if work.id not in self)]
+        known = [x for x in known if not x.content or x.content.shape == scan.geometry.shape]
+        content = partial(sources.content_of, scan)  # slow, and most often not needed
         here = [case for case in known if _keys(case.source) & keys]
-        fitting = [x for x in here if not x.content or sources.is_same(x.content, content)]
-        fitting += [x for x in known if sources.is_copy(x.content, content)]
-        return min(fitting, key=lambda case: case.summary.stage == "new", default=None)
+        fitting = [x for x in here if not x.content or sources.is_same(x.content, content())]
+        fitting += [x for x in known if x.content and sources.is_copy(x.content, content())]
+        unique = {case.id: case for case in fitting}.values()
+        return sorted(unique, key=lambda x: (not x.summary.is_reviewed, x.summary.stage == "new"))
+
+    def worked_at(self, scan: Scan) -> float:
+        """When a person's work on this scan was last saved, in seconds; 0 if there is none."""
+        latest = 0.0
+        for case in self.cases_of(scan):
+            if case.summary.is_reviewed:
+                path = case_file(self.folder, case.id, "review", case.revisions.review)
+                try:
+                    saved = math.inf if case.id in self._store.unsaved else path.stat().st_mtime
+                except OSError:
+                    saved = math.inf  # A save is replacing it.
+                latest = max(latest, saved)
+        return latest
 
     def is_scan_of(self, id: str, scan: Scan) -> bool:
         return sources.is_same(self.case(id).content, sources.content_of(scan))

@@ -114,9 +114,14 @@ class Summary(Record, frozen=True):
     """The latest acceptance that still stands."""
 
     @property
+    def is_reviewed(self) -> bool:
+        """Whether it holds any of a person's work."""
+        return self.stage in ("edited", "accepted")
+
+    @property
     def awaits_model(self) -> bool:
         """Whether no person has worked on it, and no model on more than single slices."""
-        return self.stage in ("new", "segmented") and self.uncertainty is None
+        return not self.is_reviewed and self.uncertainty is None
 
 
 class Revisions(Record, frozen=True):

@@ -26,6 +26,10 @@ class Autosave:
     def is_saved(self) -> bool:
         return self._asked == self._done
 
+    @property
+    def changes(self) -> int:
+        return self._asked
+
     def start(self) -> None:
         self._thread.start()
 

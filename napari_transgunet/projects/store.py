@@ -5,14 +5,20 @@ that it names are untouched, so a kill leaves either all of a save or none of it
 """
 
 import shutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from threading import RLock
+
+from filelock import BaseFileLock
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.projects import folder as files
 from napari_transgunet.projects.records import Case, Settings
 from napari_transgunet.projects.work import Work
+
+Claim = Callable[[], tuple[Path, BaseFileLock]]
+"""Finds a folder for a project that has none yet, and locks it."""
 
 
 @dataclass(frozen=True)
@@ -24,8 +30,9 @@ class _Change:
 
 
 class Store:
-    def __init__(self, folder: Path, read_only: bool, create: bool) -> None:
-        self.folder = folder.resolve()
+    def __init__(self, folder: Path, read_only: bool, create: bool, claim: Claim | None) -> None:
+        self.folder, self._claim = folder.resolve(), claim
+        self._lock: BaseFileLock | None = None
         self.guard = RLock()
         """Held briefly for every change. Take a case's own lock first, never after."""
         self.settings = Settings()
@@ -35,6 +42,8 @@ class Store:
         self._written: set[str] = set()
         self._texts: tuple[bytes, ...] = ()
         """What project.json may hold if nobody else has written it."""
+        if claim:
+            return
         is_new = create and not files.is_project(self.folder)
         if is_new:
             files.check_empty(self.folder)
@@ -68,6 +77,12 @@ class Store:
             self.unsaved[work.id] = _Change(work, bool(earlier and earlier.everything))
 
     def save(self) -> None:
+        if self._claim:
+            if not self.cases:
+                return
+            (self.folder, self._lock), self._claim = self._claim(), None
+        if not self._texts and not files.is_project(self.folder) and self._is_blank():
+            self._write_manifest()  # A kill must not leave cases in a folder that is no project.
         self._check_unchanged()
         with self.guard:
             unsaved = dict(self.unsaved)
@@ -93,18 +108,22 @@ class Store:
             raise InputError(f"{folder} is inside the project; choose a folder outside it.")
         lock = files.lock(folder)
         try:
-            _copy(self.folder, folder)
+            if not self._claim:
+                _copy(self.folder, folder)
         except OSError as error:
             lock.release()
             raise InputError(f"Cannot copy the project to {folder}; choose another.") from error
         self.release()
         with self.guard:
-            self.folder, self._lock, self._texts = folder, lock, ()
+            self.folder, self._lock, self._texts, self._claim = folder, lock, (), None
             self.unsaved |= {work.id: _Change(work, True) for work in open_cases}
 
     def release(self) -> None:
         if self._lock:
             self._lock.release()
+
+    def _is_blank(self) -> bool:
+        return not (self.folder / "cases").exists()
 
     def _check_unchanged(self) -> None:
         """Locks do not reach through every network drive or synchronised folder."""

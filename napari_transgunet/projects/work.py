@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from napari_transgunet.projects.project import Project
 
 Slices = int | Iterable[int] | None
+_BRIEF_S = 0.02
 
 
 class Work:
@@ -42,10 +43,47 @@ class Work:
         """Where a person painted or erased."""
         self.original = _read_only(original)
         """What the models drew."""
+        self.changes = 0
+        """Grows whenever the mask changes, on whichever thread."""
+        self.result: Segmentation | None = None
+        """From `jobs.prepare`, to explain the mask with."""
         self._undo: list[Step] = []
         self._redo: list[Step] = []
         self._measurer = Measurer(self.scan, self._kept)
         self._lock = state.lock
+
+    @property
+    def is_busy(self) -> bool:
+        """Whether another thread is long at changing it, so that asking it anything would wait."""
+        if is_free := self._lock.acquire(timeout=_BRIEF_S):
+            self._lock.release()
+        return not is_free
+
+    def keep_in(self, array: np.ndarray) -> None:
+        """Let this contiguous array, such as one time point of several, be `mask`."""
+        with self._lock:
+            array[...] = self.mask
+            self.mask = array
+
+    def paint(self, points: np.ndarray, values: np.ndarray) -> bool:
+        """A person's stroke over these (N, 2 or 3) indices, of which the last counts where they
+        repeat. Voxels that had their value already are that person's work too. True if a locked
+        label was in the way."""
+        flat = np.ravel_multi_index(tuple(points.T), self.mask.shape)
+        indices, last = np.unique(flat[::-1], return_index=True)
+        values = as_ids(values)[::-1][last]
+        with self._changing():
+            kept, locked = self._kept.reshape(-1)[indices], self._locked(indices, values)
+            self.mask.reshape(-1)[indices] = np.where(locked, kept, values)
+            differs, unmarked = kept != values, ~self.edited.reshape(-1)[indices]
+            changed, marked = differs & ~locked, unmarked & ~locked
+            self._do(
+                [
+                    Patch("mask", indices[changed], values[changed]),
+                    Patch("edited", indices[marked], 1),
+                ]
+            )
+            return bool((differs & locked).any())
 
     def painted(self, where: Where | None = None, view: View | None = None) -> bool:
         """Take in what was painted on `mask`, or on `view.apply(mask)`, within `where`.
@@ -85,9 +123,13 @@ class Work:
             return spared
 
     def take(
-        self, result: "Segmentation", slice: int | None = None, overwrite: bool = False
+        self,
+        result: "Segmentation",
+        slice: int | None = None,
+        overwrite: bool = False,
+        axis: int | None = None,
     ) -> int:
-        """Put a model's result in, or only one slice of it along `result.axis`.
+        """Put a model's result in, or only one slice of it along `axis`, by default its own.
 
         Locked labels and those that the model lacks stay; so does what a person edited or
         accepted, unless `overwrite`. Returns how many voxels were spared.
@@ -96,7 +138,7 @@ class Work:
             raise InputError("This result belongs to another scan; segment the open one.")
         with self._changing():
             table = lookup(self.project.ids_for(result.card))
-            box = self._box(slice, result.axis or 0)
+            box = self._box(slice, (result.axis or 0) if axis is None else axis)
             self.painted()
             ids, own = result.labels[box], np.isin(np.arange(len(table)), table)
             if (table[table > 0] != np.flatnonzero(table)).any():
@@ -132,6 +174,11 @@ class Work:
 
     def redo(self) -> bool:
         return self._travel(self._redo, self._undo)
+
+    def forget(self) -> None:
+        """Leave nothing to undo."""
+        with self._lock:
+            self._undo.clear()
 
     def accept(
         self, slices: Slices = None, axis: int = 0, ids: Sequence[int] | None = None
@@ -246,6 +293,7 @@ class Work:
                 self._measurer.changed(np.unravel_index(indices, self.mask.shape))
         if step.drawn:
             reverse.drawn, self.state.drawn = self.state.drawn, step.drawn
+        self.changes += 1
         self.project.changed(self)
         return reverse
 

@@ -3,12 +3,22 @@ from napari.components import ViewerModel
 from napari.utils.notifications import notification_manager
 from npe2 import PluginManager
 
+from napari_transgunet.gui import asking
 from napari_transgunet.gui.dock import Dock
 from napari_transgunet.gui.jobs import Job
 from napari_transgunet.gui.session import Session
+from napari_transgunet.gui.shelf import keep_triton_out
 from napari_transgunet.models import loading
 from tests import tiny
 from tests.gui.helpers import Gated, settle
+
+
+@pytest.fixture(autouse=True)
+def data_folder(tmp_path_factory, monkeypatch):
+    """Each test starts with no default project, since stored work comes back by itself."""
+    folder = tmp_path_factory.mktemp("data")
+    monkeypatch.setenv("XDG_DATA_HOME", str(folder))
+    return folder
 
 
 @pytest.fixture
@@ -20,6 +30,7 @@ def viewer(qapp, monkeypatch):
     yield viewer
     for job in list(Job.running):
         job.cancel()
+    Session.of(viewer).keeper.close(discard=True)
 
 
 @pytest.fixture
@@ -56,11 +67,29 @@ def window(qtbot):
 
     viewer = napari.Viewer()
     viewer.window.resize(1366, 768)
+    keep_triton_out()  # for the tests that follow in this process
     _, dock = viewer.window.add_plugin_dock_widget("napari-transgunet", "TransGUNet")
     yield viewer, dock
     if viewer in napari.Viewer._instances:
         viewer.close()
     settle()
+
+
+@pytest.fixture
+def answers(monkeypatch):
+    """Put in what the user will click, type or choose; `asked` gathers the questions."""
+
+    class Answers(list):
+        def give(self, question, *_choices):
+            self.asked.append(question)
+            answer = self.pop(0)
+            return answer and str(answer)
+
+    answers = Answers()
+    answers.asked = []
+    for name in ("ask", "ask_folder", "ask_text"):
+        monkeypatch.setattr(asking, name, answers.give)
+    return answers
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ import numpy as np
 from qtpy.QtWidgets import QApplication
 
 from napari_transgunet.gui.jobs import Job
+from napari_transgunet.projects.project import Project
 from tests import tiny
 from tests.scans import builders
 
@@ -78,3 +79,24 @@ def letters(viewer):
     overlays = viewer.canvas.overlays
     shown = [overlays[name] for name in overlays if name.startswith("transgunet")]
     return "".join(overlay.text for overlay in shown if overlay.visible)
+
+
+def study(folder, count=5):
+    """Volumes that differ, stored in several ways."""
+    folder.mkdir()
+    for number in range(count):
+        order = (AS_IS, FLIPPED)[number % 2]
+        stored = builders.restored(np.roll(body(), 4 * number, 1), builders.AXIAL, order)
+        builders.nifti(folder / f"scan{number}.nii.gz", *stored)
+    return folder
+
+
+def saved(keeper):
+    """Wait, without asking for it, until all is on disk."""
+    settle(lambda: not Job.running and all(project.is_saved for project in keeper.desk.held))
+    keeper.refresh()
+
+
+def on_disk(work):
+    """The mask as another program would find it now."""
+    return Project(work.project.folder, read_only=True).open(work.id).mask

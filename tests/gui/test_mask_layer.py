@@ -1,88 +1,126 @@
 import numpy as np
 import pytest
 
-from napari_transgunet.gui.mask_layer import Proposal
-from napari_transgunet.scans.labels import Label, Mask
-from tests.gui.helpers import SAGITTAL, open_body
-
-LIVER, POLYP = Label(1, "liver", "#ff0000"), Label(1, "polyp", "#00ff00")
+from napari_transgunet.scans.labels import Label
+from tests import tiny
+from tests.gui.helpers import SAGITTAL, open_body, segment
 
 
 @pytest.fixture
-def mask(viewer, session, tmp_path):
+def mask(dock, viewer, tmp_path):
     open_body(viewer, tmp_path, SAGITTAL)
-    return session.add_mask(session.case, [LIVER])
+    return segment(dock)
 
 
-def everywhere(mask, id=1, label=LIVER):
-    return Proposal(Mask(np.full(mask.array.shape, id, np.uint8), (label,)), mask.grid)
+@pytest.fixture
+def work(mask):
+    return mask.works[()]
 
 
-def test_painting_and_erasing_outlast_models_that_agree_and_disagree(mask):
-    mask.accept(everywhere(mask))
+def everywhere(mask, id=1):
+    mask.works[()].propose(np.full(mask.array.shape, id, np.uint8))
+    mask.sync()
+
+
+def test_painting_and_erasing_outlast_models_that_agree_and_disagree(mask, work):
+    everywhere(mask)
     mask.layer.paint((5, 20, 20), 0)
-    mask.layer.paint((5, 40, 40), 3)
-    edited, before = mask.edited, mask.array.copy()
+    mask.layer.fill((5, 20, 20), 2)
+    mask.layer.paint_polygon([(5, 40, 40), (5, 50, 40), (5, 50, 60)], 3)
+    edited, before = work.edited.copy(), mask.array.copy()
     np.testing.assert_array_equal(edited, before != 1)
     for id in (0, 1):
-        mask.accept(everywhere(mask, id))
+        everywhere(mask, id)
         np.testing.assert_array_equal(mask.array, np.where(edited, before, id))
 
 
-def test_a_run_is_one_undo_step_and_undoing_it_is_not_an_edit(mask):
+def test_painting_a_voxel_with_the_label_that_it_has_protects_it(mask, work):
+    everywhere(mask)
+    mask.layer.paint((5, 20, 20), 1)
+    everywhere(mask, 0)
+    assert mask.layer.data[5, 20, 20] == 1
+    np.testing.assert_array_equal(mask.array, work.edited)
+
+
+def test_a_run_is_one_undo_step_and_undoing_it_is_not_an_edit(mask, work):
     mask.layer.paint((5, 20, 20), 2)
-    before, edited = mask.array.copy(), mask.edited
-    mask.accept(everywhere(mask))
+    before, edited = mask.array.copy(), work.edited.copy()
+    everywhere(mask)
     mask.layer.undo()
     np.testing.assert_array_equal(mask.array, before)
-    np.testing.assert_array_equal(mask.edited, edited)
+    np.testing.assert_array_equal(work.edited, edited)
     mask.layer.redo()
-    np.testing.assert_array_equal(mask.edited, edited)
+    np.testing.assert_array_equal(work.edited, edited)
 
 
-def test_a_stroke_is_protected_until_it_is_undone_and_each_step_is_announced(mask):
+def test_a_stroke_is_protected_until_it_is_undone_and_each_step_is_announced(mask, work):
     heard = []
-    mask.changed.connect(lambda: heard.append(bool(mask.edited.any())))
+    mask.changed.connect(lambda: heard.append(bool(work.edited.any())))
     mask.layer.paint((5, 20, 20), 2)
     mask.layer.paint((5, 20, 20), 3)
-    for step in ("undo", "undo", "undo", "redo"):
+    for step in ("undo", "undo", "redo"):
         getattr(mask.layer, step)()
     assert heard == [True, True, True, False, True]
 
 
-def test_changes_by_a_script_or_after_the_plan_are_kept(mask):
-    proposal = everywhere(mask)
-    plan = mask.plan(proposal)
+def test_a_stroke_that_a_model_paints_over_before_it_ends_is_kept(mask, work):
+    with mask.layer.block_history():
+        mask.layer.paint((5, 15, 20), 2)
+        mask.array[...] = 1
+    assert mask.layer.data[5, 15, 20] == 2
+
+
+def test_changes_by_a_script_are_kept(mask, work):
     mask.layer.data[0, 0, 0] = 7
-    mask.accept(proposal, plan)
-    plan = mask.plan(proposal := everywhere(mask, 0))
-    mask.edit(([3], [2], [1]), 5)
-    mask.accept(proposal, plan)
-    assert (mask.layer.data[0, 0, 0], mask.array[3, 2, 1]) == (7, 5)
-    assert np.count_nonzero(mask.array) == 2
+    everywhere(mask)
+    data = mask.layer.data.copy()
+    data[1, 1, 1] = 5
+    mask.layer.data = data
+    mask.layer.data_setitem((np.array([2]), np.array([2]), np.array([2])), 4)
+    everywhere(mask, 0)
+    assert [mask.layer.data[n, n, n] for n in range(3)] == [7, 5, 4]
+    assert np.count_nonzero(work.mask) == 3
 
 
-def test_voxels_that_a_hook_protects_are_kept(mask):
-    protected = np.zeros(mask.array.shape, bool)
-    mask.protected = lambda: protected
-    plan = mask.plan(proposal := everywhere(mask))
-    protected[4] = True
-    mask.accept(proposal, plan)
-    np.testing.assert_array_equal(mask.array, ~protected)
+def test_a_locked_label_resists_the_brush(mask, notices):
+    before = mask.array.copy()
+    mask.project.change_label(1, locked=True)
+    mask.layer.paint((5, 15, 20), 0)
+    np.testing.assert_array_equal(mask.array, before)
+    assert "locked" in notices[0]
 
 
-def test_another_models_label_never_renames_a_correction(mask):
-    mask.edit(([0, 1], [0, 0], [0, 0]), [1, 2])
-    mask.accept(everywhere(mask, label=POLYP))
-    assert {label.id: label.name for label in mask.labels} == {1: "liver", 3: "polyp"}
-    assert mask.array[:3, 0, 0].tolist() == [1, 2, 3]
+def test_another_models_label_never_renames_a_correction(dock, mask, model):
+    mask.layer.paint((0, 60, 90), 2)
+    mask.layer.paint((9, 60, 5), 1)
+    model.card = tiny.card().model_copy(
+        update={
+            "labels": (Label(1, "polyp", "#00ff00"),),
+            "preprocessing": model.card.preprocessing,
+        }
+    )
+    assert segment(dock) is mask
+    assert {x.id: x.name for x in mask.labels} == {1: "label 1", 2: "label 2", 3: "polyp"}
+    assert mask.layer.data[[0, 9], 60, [90, 5]].tolist() == [2, 1]
+
+
+def test_overwriting_is_on_request_and_for_one_run(dock, mask):
+    drawn = mask.array.copy()
+    mask.layer.paint((5, 15, 20), 0)
+    corrected = segment(dock).array.copy()
+    assert (corrected != drawn).any()
+    dock.segment.overwrite.click()
+    np.testing.assert_array_equal(segment(dock).array, drawn)
+    assert not dock.segment.overwrite.isChecked()
+    mask.layer.undo()
+    np.testing.assert_array_equal(mask.array, corrected)
 
 
 def test_a_hidden_mask_takes_a_run(mask, viewer):
     mask.layer.visible = False
     viewer.dims.order = (1, 0, 2)
-    mask.accept(everywhere(mask))
-    assert mask.array.all()
+    everywhere(mask)
+    assert mask.layer.data.all()
 
 
 def test_the_mask_moves_with_its_image_and_only_with_it(mask, session):

@@ -22,6 +22,14 @@ def test_undo_and_redo_emit_no_paint_event(painted):
     assert not events
 
 
+def test_the_paint_event_comes_before_the_paint_and_not_at_all_over_the_same_label(painted):
+    seen = []
+    painted.events.paint.connect(lambda _event: seen.append(int(painted.data[10, 10])))
+    painted.paint((10, 10), 1)
+    painted.paint((10, 10), 2)
+    assert seen == [1]
+
+
 def test_assigning_data_keeps_a_stale_history(painted):
     painted.data = np.full((20, 20), 2, np.uint8)
     painted.undo()

@@ -108,13 +108,19 @@ def test_default_projects_and_finding_earlier_work(tmp_path, monkeypatch):
     monkeypatch.setattr(library, "_home", lambda: tmp_path / "home")
     scan = read_scan(nifti(tmp_path / "a.nii", counting()))
     with library.default_project(card()) as first, library.default_project(card()) as second:
+        first.work_on(scan).propose(np.ones(scan.array.shape, np.uint8))
+        first.flush()
+        assert not (tmp_path / "home").exists()
+        for project, value in ((first, 0), (second, 1)):
+            work = project.work_on(scan)
+            work.paint(np.array([[0, 0, 0]]), np.array([value]))
+            project.flush()
         assert first.folder != second.folder
-        paint(second.work_on(scan), (0, 0, 0), 1)
     with library.default_project(card()) as again, library.default_project(card(x=1)) as other:
         assert again.folder == first.folder
         assert [label.name for label in other.labels] == ["x"]
     renamed = (tmp_path / "a.nii").rename(tmp_path / "b.nii")
-    assert list(library.find_work(read_scan(renamed))) == [second.folder]
+    assert set(library.find_work(read_scan(renamed))) == {first.folder, second.folder}
 
 
 def test_orders_and_the_next_case(project, work, tmp_path):

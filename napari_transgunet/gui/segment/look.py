@@ -63,7 +63,7 @@ class Look:
         events = mask.layer.events
         for emitter in (events.colormap, events.visible):
             self._twins_wires.connect(emitter, restyle)
-        for emitter in (events.labels_update, mask.changed, mask.relabelled):
+        for emitter in (events.labels_update, mask.changed):
             self._twins_wires.connect(emitter, redraw)
         restyle()
 

@@ -1,5 +1,6 @@
 """Choosing a model, and having it warm before it is asked for."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from napari.utils.notifications import show_error
@@ -11,6 +12,8 @@ from napari_transgunet.gui.parts import Text, column, menu, row
 from napari_transgunet.gui.shelf import Shelf
 from napari_transgunet.models.card import Card
 from napari_transgunet.models.fit import best_fit
+from napari_transgunet.projects.library import is_default_of
+from napari_transgunet.projects.project import Project
 from napari_transgunet.scans.scan import Scan
 
 _DOWNLOAD = "Segment will first download this model's encoder, once. Your scans stay here."
@@ -31,9 +34,22 @@ class ModelPicker(QWidget):
         column(row("Model", self.menu), self.brief, self.download, into=self)
         self.describe()
 
-    def suggest(self, scan: Scan) -> None:
-        """Preselect for this scan, unless the user has chosen."""
-        self.select(self.key if self._is_users_choice else best_fit(scan, self._shelf.cards))
+    def suggest(self, scan: Scan, project: Project | None) -> None:
+        key = self.key_for(scan, project)
+        self._offer(key)
+        self.select(key)
+
+    def key_for(self, scan: Scan, project: Project | None) -> str:
+        """The user's choice, else the project's model, else what suits the scan. For any thread."""
+        if self._is_users_choice:
+            return self.key
+        if project and not project.is_default and (key := project.settings.model):
+            with suppress(InputError):
+                return key if key in self._shelf.cards else self._shelf.add(Path(key))
+        cards = self._shelf.cards
+        if project and project.is_default:
+            cards = {k: card for k, card in cards.items() if is_default_of(project, card)} or cards
+        return best_fit(scan, cards)
 
     def add_folder(self, folder: Path) -> None:
         """Offer and select a model of the user's."""
@@ -42,9 +58,7 @@ class ModelPicker(QWidget):
         except InputError as error:
             show_error(str(error))
             return
-        if self.menu.findData(key) < 0:
-            title = f"{self._shelf.cards[key].name} ({folder.name})"
-            self.menu.insertItem(self.menu.count() - 1, title, key)
+        self._offer(key)
         self._is_users_choice, self._warmed = True, None
         self.select(key)
 
@@ -62,6 +76,11 @@ class ModelPicker(QWidget):
         self.brief.say(_brief(card))
         self.brief.setToolTip(_details(card))
         self.download.say(_DOWNLOAD if self._shelf.needs_download(self.key) else "")
+
+    def _offer(self, key: str) -> None:
+        if self.menu.findData(key) < 0:
+            title = f"{self._shelf.cards[key].name} ({Path(key).name})"
+            self.menu.insertItem(self.menu.count() - 1, title, key)
 
     def _on_chosen(self) -> None:
         if key := self.menu.currentData():

@@ -1,16 +1,17 @@
 """One run of a model on a case. The mask is not touched until the whole run has succeeded."""
 
 from collections.abc import Callable
-from typing import Any
+from functools import partial
 
 import numpy as np
 from napari.layers import Labels
 from psygnal import Signal
 
 from napari_transgunet.errors import InputError
+from napari_transgunet.gui.asking import share_labels
+from napari_transgunet.gui.foreign import storable
 from napari_transgunet.gui.jobs import Job, sentence
 from napari_transgunet.gui.layers import FILL_OPACITY, naming
-from napari_transgunet.gui.mask_layer import Plan, Proposal
 from napari_transgunet.gui.placement import (
     add_aside,
     discard,
@@ -21,6 +22,7 @@ from napari_transgunet.gui.placement import (
 from napari_transgunet.gui.session import Case, Session
 from napari_transgunet.models.model import Model
 from napari_transgunet.models.segmentation import Segmentation
+from napari_transgunet.projects.work import Work
 
 Load = Callable[[Callable[[str], None]], Model]
 
@@ -31,7 +33,10 @@ class Run:
     finished = Signal(str)
     failed = Signal(str)
 
-    def __init__(self, session: Session, case: Case, load: Load, alone: bool) -> None:
+    def __init__(
+        self, session: Session, case: Case, load: Load, alone: bool, overwrite: bool
+    ) -> None:
+        self._overwrite, self._is_taking = overwrite, False
         self.case, self._session, self._load, self._grid = case, session, load, case.grid
         self._index = viewed_index(session.viewer.dims, case.image, case.grid)
         self._axis = viewed_axis(session.viewer.dims, case.image, case.grid)
@@ -39,13 +44,17 @@ class Run:
         self._preview: Labels | None = None
         if self._alone and self._axis is None:
             raise InputError("No single slice is in view; switch to 2D, or choose All slices.")
-        self._job = Job(self._work, self._finish, self._fail)
+        case.is_busy = True
+        self._job = Job(self._work, self._take, self._fail)
 
-    def cancel(self) -> None:
-        self._job.cancel()
-        discard(self._session.viewer, self._preview)
+    def cancel(self) -> bool:
+        """False if it is too late, as the mask is already taking the result."""
+        if not self._is_taking:
+            self._job.cancel()
+            self._end()
+        return not self._is_taking
 
-    def _work(self, job: Job) -> tuple[Segmentation, Proposal, Any]:
+    def _work(self, job: Job) -> tuple[Segmentation, Work]:
         model = self._load(lambda text: job.tell(self.said.emit, text))
         result = model.begin(self._grid.scan)
         first = None if result.axis is None else int(self._index[result.axis])
@@ -53,11 +62,10 @@ class Run:
         for done in result.fill(first, self._alone and self._axis == result.axis):
             if done < 1:
                 job.tell(self._show, result, done)
-        region: Any = ...
-        if self._alone and self._axis is not None:
-            region = (*[np.s_[:]] * self._axis, self._index[self._axis])
-        proposal, mask = Proposal(result.mask, self._grid, region), self.case.mask
-        return result, proposal, mask.plan(proposal) if mask else proposal.as_data()
+        mask = self.case.mask
+        work = mask.works.get(self._grid.lead) if mask else None
+        keeper, scan = self._session.keeper, storable(self._grid, self.case.image)
+        return result, work or keeper.desk.work_on(scan, result.card, keeper.taken(self.case))
 
     def _show(self, result: Segmentation, done: float) -> None:
         """Slices appear as they are done, in a layer that says that it is unfinished."""
@@ -77,29 +85,38 @@ class Run:
         else:
             self._preview.refresh(thumbnail=False, extent=False)
 
-    def _finish(self, outcome: tuple[Segmentation, Proposal, Plan | np.ndarray]) -> None:
-        (result, proposal, prepared), case, spared = outcome, self.case, 0
-        discard(self._session.viewer, self._preview)
+    def _take(self, outcome: tuple[Segmentation, Work]) -> None:
+        (result, work), axis = outcome, self._axis or 0
+        number = int(self._index[axis]) if self._alone else None
+        self._is_taking = True
         try:
-            if case.mask:
-                spared = case.mask.accept(
-                    proposal, prepared if isinstance(prepared, Plan) else None
-                )
-            else:
-                data = proposal.as_data() if isinstance(prepared, Plan) else prepared
-                self._session.add_mask(case, result.card.labels, data)
-        except (InputError, MemoryError) as error:
+            share_labels(work.project, result.card)
+        except InputError as error:
             self._fail(sentence(error))
             return
+
+        def take(_job: Job) -> tuple[int, bool]:
+            drawn = result.labels if number is None else result.labels.take(number, axis)
+            return work.take(result, number, self._overwrite, axis), bool(drawn.any())
+
+        Job(take, partial(self._finish, result, work), self._fail)
+
+    def _finish(self, result: Segmentation, work: Work, outcome: tuple[int, bool]) -> None:
+        (spared, found), case = outcome, self.case
+        self._end()
+        self._session.keeper.show(case, work, self._grid.lead)
         earlier = case.results.get(self._grid.lead)
         is_whole = earlier and not np.isnan(earlier.slice_uncertainty).any()
         if not (self._alone and earlier and is_whole and earlier.card == result.card):
             case.results[self._grid.lead] = result
         self._session.segmented.emit(case)
-        found = result.labels[proposal.region].any()
         summary = "Done." if found else "The model found none of its structures here."
         self.finished.emit(summary + " Your corrections were kept." * bool(spared))
 
     def _fail(self, message: str) -> None:
-        discard(self._session.viewer, self._preview)
+        self._end()
         self.failed.emit(message)
+
+    def _end(self) -> None:
+        self.case.is_busy = False
+        discard(self._session.viewer, self._preview)

@@ -11,7 +11,7 @@ from napari_transgunet.errors import InputError
 from napari_transgunet.gui.foreign import grid_of
 from napari_transgunet.gui.grid import Grid
 from napari_transgunet.gui.jobs import Job
-from napari_transgunet.gui.parts import Text, button, column, row
+from napari_transgunet.gui.parts import Text, button, column, row, switch
 from napari_transgunet.gui.reader import open_path
 from napari_transgunet.gui.segment.mask_panel import MaskPanel
 from napari_transgunet.gui.segment.picker import ModelPicker
@@ -37,6 +37,7 @@ class SegmentTab(QWidget):
         wires.connect(session.case_changed, self._on_case)
         wires.connect(session.case_closed, self._on_closed)
         wires.connect(session.segmented, self._show_notes)
+        wires.connect(session.keeper.changed, self._offer_overwriting)
         wires.bind(session.viewer, KEY, self.start)
         wires.callback(self._stop)
         self._on_case()
@@ -52,6 +53,9 @@ class SegmentTab(QWidget):
         tip = "Run the model; what you have painted is kept (Shift+S)"
         self.button = button("Segment", tip, self.start)
         self.button.setProperty("role", "main")
+        tip = "For the next run only: let the model replace what was painted or accepted"
+        self.overwrite = switch("Overwrite my corrections", tip, lambda: None)
+        self.overwrite.hide()
         self.progress = QProgressBar()
         self.cancel_button = button("Cancel", "Stop, and leave the mask as it was", self.cancel)
         self.cancel_button.setMaximumWidth(80)
@@ -65,8 +69,9 @@ class SegmentTab(QWidget):
             button("Open folder\N{HORIZONTAL ELLIPSIS}", "Open a DICOM folder", self._open_folder),
         )
         scan = (opening, self.title, self.facts, self.windows)
-        running = (self._scope, self.button, self._busy, self.status, self.problem, self.notes)
-        column(*scan, self.picker, *running, self.masks, into=self)
+        running = (self._scope, self.button, self.overwrite, self._busy)
+        outcome = (self.status, self.problem, self.notes)
+        column(*scan, self.picker, *running, *outcome, self.masks, into=self)
 
     def start(self) -> None:
         """Segment the scan in view. A click during a run changes nothing."""
@@ -80,10 +85,12 @@ class SegmentTab(QWidget):
             return
         load = partial(self._shelf.model, self.picker.key)
         try:
-            run = Run(self._session, case, load, self.this_slice.isChecked())
+            alone, overwrite = self.this_slice.isChecked(), self.overwrite.isChecked()
+            run = Run(self._session, case, load, alone, overwrite)
         except InputError as error:
             self._fail(str(error))
             return
+        self.overwrite.setChecked(False)
         run.said.connect(self.status.say)
         run.progressed.connect(self._on_progress)
         run.finished.connect(self._settle)
@@ -91,11 +98,19 @@ class SegmentTab(QWidget):
         self._settle("Getting the model ready\N{HORIZONTAL ELLIPSIS}", run)
 
     def cancel(self) -> None:
-        if self.run:
-            self.run.cancel()
+        if self.run and self.run.cancel():
             self._settle("Cancelled; the mask is as it was.")
 
+    def _offer_overwriting(self) -> None:
+        work = self._session.keeper.work
+        is_reviewed = work is not None and work.state.summary.is_reviewed
+        self.overwrite.setVisible(is_reviewed)
+        self.overwrite.setChecked(is_reviewed and self.overwrite.isChecked())
+
     def _stop(self) -> None:
+        if self.run:
+            self.run.finished.disconnect()
+            self.run.failed.disconnect()
         for job in (self.run, self._reading):
             if job:
                 job.cancel()
@@ -129,13 +144,14 @@ class SegmentTab(QWidget):
             self._reading.cancel()
         self._reading, self._is_wanted = None, False
         self._images_wires.close()
+        self.overwrite.setChecked(False)
         if image is not None:
             self._images_wires.connect(image.events.name, self._describe)
             self._images_wires.connect(image.events.contrast_limits, self.windows.name_window)
             if case is None:
                 self._reading = Job(lambda _job: grid_of(image), partial(self._adopt, image))
         if case:
-            self.picker.suggest(case.scan)
+            self.picker.suggest(case.scan, self._session.keeper.desk.chosen)
         if not self.run:
             self._settle("")
         self._scope.setVisible(bool(case and case.scan.is_volume))

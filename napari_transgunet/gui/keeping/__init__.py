@@ -1,0 +1,1 @@
+"""Tying masks to projects, so that they are saved with or without the dock."""

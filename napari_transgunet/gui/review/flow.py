@@ -1,0 +1,184 @@
+"""Going from case to case, with the next one loaded and segmented ahead. It holds no widget."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from psygnal import Signal
+
+from napari_transgunet.errors import InputError
+from napari_transgunet.gui.chooser import choose
+from napari_transgunet.gui.jobs import Job
+from napari_transgunet.gui.layers import LayerData, image_layer
+from napari_transgunet.gui.placement import discard
+from napari_transgunet.gui.session import Case, Session
+from napari_transgunet.gui.wires import Wires
+from napari_transgunet.models.model import Model
+from napari_transgunet.projects.jobs import prepare
+from napari_transgunet.projects.project import Project
+from napari_transgunet.projects.work import Work
+from napari_transgunet.scans.choices import ChoiceNeeded
+from napari_transgunet.scans.scan import Scan
+
+_BARE = "The model needs a download first; click Segment all to allow it."
+_BRUSH = ("mode", "selected_label", "brush_size", "preserve_labels", "contiguous")
+
+
+@dataclass(eq=False)
+class _Load:
+    project: Project
+    id: str
+    job: Job | None = None
+    """None once it has ended."""
+    work: Work | None = None
+    image: LayerData | None = None
+    case: Case | None = None
+    """Once it is in the viewer."""
+
+
+class Flow:
+    said = Signal(str, str)
+    """What is happening, and what went wrong."""
+
+    def __init__(
+        self,
+        session: Session,
+        model_for: Callable[[Project, Scan], Model | None],
+        following: Callable[[str], str | None],
+        wires: Wires,
+    ) -> None:
+        self._session, self._keeper = session, session.keeper
+        self._model_for, self._following = model_for, following
+        self._wanted: _Load | None = None
+        self._ahead: _Load | None = None
+        wires.connect(session.keeper.leaving, self.stop)
+        wires.callback(self.stop)
+
+    @property
+    def awaited(self) -> str | None:
+        """The case that was asked for and is not in the viewer yet."""
+        load = self._wanted
+        return load.id if load and load.job and load.case is None else None
+
+    def open(self, project: Project, id: str) -> None:
+        self._keeper.desk.chosen = project
+        self._drop(self._wanted)
+        self._wanted = None
+        if (work := self._keeper.work) and work.id == id and not work.state.summary.awaits_model:
+            self.look_ahead()
+            return
+        load, self._ahead = self._ahead, None
+        if load is None or load.id != id or not (load.job or load.work):
+            self._drop(load)
+            load = self._load(project, id)
+        self._wanted = load
+        self.said.emit(f"Opening {project.case(id).name}\N{HORIZONTAL ELLIPSIS}", "")
+        self._advance(load)
+
+    def look_ahead(self) -> None:
+        work = self._keeper.work
+        id = self._following(work.id) if work else None
+        if id != (self._ahead and self._ahead.id):
+            self._drop(self._ahead)
+            self._ahead = self._load(work.project, id) if work and id else None
+
+    def stop(self) -> None:
+        self._drop(self._wanted)
+        self._drop(self._ahead)
+        self._wanted = self._ahead = None
+
+    def _drop(self, load: _Load | None) -> None:
+        if load and load.job:
+            load.job.cancel()
+            if load.case:
+                load.case.is_busy = False
+
+    def _load(self, project: Project, id: str) -> _Load:
+        load = _Load(project, id)
+
+        def run(job: Job) -> ChoiceNeeded | None:
+            try:
+                work = project.open(id)
+            except ChoiceNeeded as need:
+                return need
+            image = image_layer(work.scan)
+            model = self._model_for(project, work.scan) if work.state.summary.awaits_model else None
+            steps = prepare(project, id, model)
+            job.tell(self._on_opened, load, work, image)
+            for step in steps:
+                job.tell(self._on_progress, load, step.done)
+            return None
+
+        load.job = Job(run, partial(self._on_done, load), partial(self._on_failed, load))
+        return load
+
+    def _on_opened(self, load: _Load, work: Work, image: LayerData) -> None:
+        load.work, load.image = work, image
+        self._advance(load)
+
+    def _on_progress(self, load: _Load, done: float) -> None:
+        if load is self._wanted:
+            self.said.emit(f"Segmenting\N{HORIZONTAL ELLIPSIS} {done:.0%}", "")
+
+    def _on_done(self, load: _Load, need: ChoiceNeeded | None) -> None:
+        load.job = None
+        if need is None:
+            self._advance(load)
+        elif load is self._wanted:
+            self.said.emit("", "")
+            if options := choose(need):
+                load.project.choose(load.id, [options])
+                self.open(load.project, load.id)
+
+    def _on_failed(self, load: _Load, message: str) -> None:
+        load.job = load.work = None  # so that it is tried again when it is wanted
+        if load.case:
+            load.case.is_busy = False
+        if load is self._wanted:
+            self._wanted = None
+            self.said.emit("", message)
+
+    def _advance(self, load: _Load) -> None:
+        if load is not self._wanted or load.work is None:
+            return
+        try:
+            load.case = load.case or self._show(load, load.work)
+        except InputError as error:
+            self._drop(load)
+            self._on_failed(load, str(error))
+            return
+        load.case.is_busy = load.job is not None
+        if load.job is None:
+            self._wanted, result = None, load.work.result
+            if result:
+                load.case.results[()] = result
+                self._session.segmented.emit(load.case)
+            is_bare = load.work.state.summary.stage == "new"
+            self.said.emit("", " ".join(result.warnings) if result else _BARE * is_bare)
+            self.look_ahead()
+        self._keeper.refresh()
+
+    def _show(self, load: _Load, work: Work) -> Case:
+        """In place of the project's other cases, keeping the brush as it was."""
+        session, viewer = self._session, self._session.viewer
+        before = session.case.mask.layer if session.case and session.case.mask else None
+        brush = {name: getattr(before, name) for name in _BRUSH} if before else {}
+        for old in [case for case in session.cases if self._can_go(case, load.project)]:
+            for layer in [*filter(old.holds, viewer.layers), old.image]:
+                discard(viewer, layer)
+        assert load.image is not None
+        viewer.add_image(load.image[0], **load.image[1])
+        case = session.case
+        assert case is not None
+        case.is_busy = load.job is not None
+        self._keeper.show(case, work, alone=True)
+        for name, value in brush.items() if case.mask else ():
+            setattr(case.mask.layer, name, value)  # type: ignore[union-attr]
+        return case
+
+    def _can_go(self, case: Case, project: Project) -> bool:
+        """Whether all that it shows is in the project, or was never edited."""
+        layers = self._session.viewer.layers
+        is_ours = any(work.project is project for work in case.works.values())
+        is_unsaved = any(case.holds(x) and x in self._keeper.loose.unsaved for x in layers)
+        return is_ours and not is_unsaved

@@ -1,0 +1,43 @@
+"""Which model segments a worklist. All of it may be called from workers."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from napari_transgunet.errors import InputError
+from napari_transgunet.gui.segment.picker import ModelPicker
+from napari_transgunet.gui.shelf import Shelf
+from napari_transgunet.models.card import Card
+from napari_transgunet.models.model import Model
+from napari_transgunet.projects.project import Project
+from napari_transgunet.scans.reading import read_scan
+from napari_transgunet.scans.scan import Scan
+
+_TRIED = 5
+
+
+class Models:
+    def __init__(self, shelf: Shelf, picker: ModelPicker) -> None:
+        self._shelf, self._picker = shelf, picker
+
+    def card(self, key: str) -> Card:
+        return self._shelf.cards[key]
+
+    def key_for(self, project: Project | None, paths: Sequence[Path]) -> str:
+        """Going by the first of these scans that can be read."""
+        for path in paths[:_TRIED]:
+            with suppress(InputError):
+                return self._picker.key_for(read_scan(path), project)
+        return self._picker.key
+
+    def load(self, project: Project, key: str, announce: Callable[[str], None]) -> Model:
+        """The first that is used becomes the project's model."""
+        model = self._shelf.model(key, announce)
+        if project.settings.model is None:
+            project.set_model(key)
+        return model
+
+    def ready(self, project: Project, scan: Scan) -> Model | None:
+        """None if it needs a download, which waits for the user's click."""
+        key = self._picker.key_for(scan, project)
+        return None if self._shelf.needs_download(key) else self.load(project, key, lambda _: None)

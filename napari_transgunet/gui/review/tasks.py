@@ -1,0 +1,91 @@
+"""One long job on a project at a time, with its progress and what came of it."""
+
+from collections.abc import Callable, Iterator
+
+from qtpy.QtCore import Signal
+from qtpy.QtWidgets import QProgressBar, QWidget
+
+from napari_transgunet.gui.jobs import Job
+from napari_transgunet.gui.parts import Text, button, column, plain_tip, row
+from napari_transgunet.projects.jobs import Progress
+
+_LISTED = 20
+
+
+class Tasks(QWidget):
+    ended = Signal()
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.job: Job | None = None
+        self._problems: list[str] = []
+        self._notes: list[str] = []
+        self.progress = QProgressBar()
+        self.progress.setToolTip("You can go on reviewing meanwhile")
+        self.cancel_button = button("Cancel", "Stop; what is done is kept", self.cancel)
+        self.cancel_button.setMaximumWidth(80)
+        self._busy = row(self.progress, self.cancel_button)
+        self._busy.hide()
+        self.status, self.problem = Text(role="hint"), Text(role="warning")
+        column(self._busy, self.status, self.problem, into=self)
+        self.hide()
+
+    def start(
+        self,
+        doing: str,
+        done: str,
+        steps: Callable[[Job], Iterator[Progress]],
+        then: Callable[[], object] = lambda: None,
+    ) -> None:
+        """`steps` is called in a worker, and `then` here once they have all been taken."""
+        if self.job:
+            self.complain("Another job is running; wait for it, or cancel it.")
+            return
+
+        def work(job: Job) -> None:
+            for step in steps(job):
+                job.tell(self._on_step, step)
+
+        def finish(_result: None) -> None:
+            self._end(done)
+            then()
+
+        self._problems, self._notes = [], []
+        self.progress.setRange(0, 0)
+        self._busy.show()
+        self.job = Job(work, finish, self._fail)
+        self.say(f"{doing}\N{HORIZONTAL ELLIPSIS}")
+
+    def cancel(self) -> None:
+        if self.job:
+            self.job.cancel()
+            self._end("Cancelled.")
+
+    def say(self, status: str, problem: str = "") -> None:
+        self.status.say(status)
+        self.problem.say(problem)
+        self.problem.setToolTip("")
+        self.setVisible(bool(self.job or status or problem))
+
+    def complain(self, problem: str) -> None:
+        self.say(self.status.text() if self.job else "", problem)
+
+    def _on_step(self, step: Progress) -> None:
+        self.progress.setRange(0, 100)
+        self.progress.setValue(round(100 * step.done))
+        self._problems += filter(None, [step.problem])
+        self._notes += filter(None, [step.note])
+
+    def _fail(self, message: str) -> None:
+        self._problems.insert(0, message)
+        self._end("")
+
+    def _end(self, status: str) -> None:
+        self.job, remarks = None, [*self._problems, *self._notes]
+        self._busy.hide()
+        if status and self._problems:
+            status = f"{status} Left out: {len(self._problems)}."
+        more = f" Hover for {len(remarks) - 1} more." * (len(remarks) > 1)
+        self.say(status, remarks[0] + more if remarks else "")
+        self.problem.setToolTip(plain_tip("\n\n".join(remarks[:_LISTED])))
+        self.ended.emit()
