@@ -1,4 +1,4 @@
-"""Time the dock in a real window, on the sample and on a volume made by stacking it; then reviewing.
+"""Time the dock in a real window, on the sample, on a volume made of it, and reviewing.
 
 xvfb-run -a python benchmarks/dock.py [--slices 300] [--only segment|review]
 """
@@ -17,6 +17,7 @@ from typing import Any
 import napari
 import numpy as np
 import psutil
+from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QApplication
 
 PLUGIN = "napari-transgunet"
@@ -33,6 +34,7 @@ def finish(action: Callable[[], object] = lambda: None) -> tuple[float, float]:
         stall = max(stall, time.perf_counter() - last)
         last = time.perf_counter()
         QApplication.processEvents()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # as a real loop does
         calm = 0 if Job.running else calm + 1
         time.sleep(0.0005)
     return time.perf_counter() - start, max(stall, time.perf_counter() - last)
@@ -135,7 +137,7 @@ def time_worklist(dock: Any, home: Path) -> None:
 
     def scroll(row: int) -> None:
         table.verticalScrollBar().setValue(row)
-        table.viewport().repaint()
+        table.viewport().grab()
 
     times = [seconds(scroll, row) for row in range(0, 5000, 50)]
     report("  scroll to another page", median(times), max(times))

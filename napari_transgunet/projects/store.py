@@ -78,7 +78,7 @@ class Store:
 
     def save(self) -> None:
         if self._claim:
-            if not self.cases:
+            if not (self.cases or self.settings.blanks):
                 return
             (self.folder, self._lock), self._claim = self._claim(), None
         if not self._texts and not files.is_project(self.folder) and self._is_blank():

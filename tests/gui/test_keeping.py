@@ -162,12 +162,14 @@ def test_each_time_point_is_a_case_that_comes_back(dock, viewer):
     np.testing.assert_array_equal(viewer.layers[1].data, drawn)
 
 
-def test_a_layer_that_cannot_be_kept_says_so(dock, viewer, tmp_path, notices):
+def test_a_layer_that_cannot_be_kept_says_so(dock, viewer, tmp_path, notices, answers):
     open_body(viewer, tmp_path)
     layer = viewer.add_labels(np.zeros((3, 4, 5), np.uint8), name="odd", units="mm")
     layer.paint((1, 1, 1), 1)
     assert layer.data.any()
     assert "odd is not saved" in dock.project.problem.text()
+    answers.append(None)
+    assert not dock.session.keeper.guard.may_close()
     assert dock.project.state.text() == "NOT SAVED"
 
 

@@ -72,6 +72,7 @@ def test_five_cases_with_mouse_and_keys(model, window, tmp_path, qtbot, answers)
         expected[name] = dock.session.case.grid.on_scan(twice)
         for key in [Qt.Key.Key_Left] * 5 + [Qt.Key.Key_Right] * 9:
             qtbot.keyClick(canvas, key)
+        settle(lambda: not review.flow.has_just_moved)
         qtbot.keyClick(canvas, Qt.Key.Key_G)
         saved(dock.session.keeper)
     assert states(review) == ["accepted"] * 5

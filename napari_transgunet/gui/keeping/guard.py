@@ -51,6 +51,9 @@ class Guard(QObject):
 
     def may_close(self) -> bool:
         self._discard = False
+        loose = "\n".join(self._keeper.loose.unsaved.values())
+        if loose and not asking.ask(loose, "Close anyway"):
+            return False
         while True:
             try:
                 self._keeper.flush()

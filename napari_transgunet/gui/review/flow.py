@@ -1,5 +1,6 @@
 """Going from case to case, with the next one loaded and segmented ahead. It holds no widget."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +21,7 @@ from napari_transgunet.projects.work import Work
 from napari_transgunet.scans.choices import ChoiceNeeded
 from napari_transgunet.scans.scan import Scan
 
+_UNSEEN_S = 0.2
 _BARE = "The model needs a download first; click Segment all to allow it."
 _BRUSH = ("mode", "selected_label", "brush_size", "preserve_labels", "contiguous")
 
@@ -51,6 +53,7 @@ class Flow:
         self._model_for, self._following = model_for, following
         self._wanted: _Load | None = None
         self._ahead: _Load | None = None
+        self._shown_at = 0.0
         wires.connect(session.keeper.leaving, self.stop)
         wires.callback(self.stop)
 
@@ -59,6 +62,11 @@ class Flow:
         """The case that was asked for and is not in the viewer yet."""
         load = self._wanted
         return load.id if load and load.job and load.case is None else None
+
+    @property
+    def has_just_moved(self) -> bool:
+        """A key that arrives now was pressed before the case in view could be seen."""
+        return time.monotonic() - self._shown_at < _UNSEEN_S
 
     def open(self, project: Project, id: str) -> None:
         self._keeper.desk.chosen = project
@@ -163,9 +171,10 @@ class Flow:
         session, viewer = self._session, self._session.viewer
         before = session.case.mask.layer if session.case and session.case.mask else None
         brush = {name: getattr(before, name) for name in _BRUSH} if before else {}
-        for old in [case for case in session.cases if self._can_go(case, load.project)]:
-            for layer in [*filter(old.holds, viewer.layers), old.image]:
-                discard(viewer, layer)
+        with viewer.layers.batched_update():  # napari collects garbage after each removal
+            for old in [case for case in session.cases if self._can_go(case, load.project)]:
+                for layer in [*filter(old.holds, viewer.layers), old.image]:
+                    discard(viewer, layer)
         assert load.image is not None
         viewer.add_image(load.image[0], **load.image[1])
         case = session.case
@@ -174,6 +183,7 @@ class Flow:
         self._keeper.show(case, work, alone=True)
         for name, value in brush.items() if case.mask else ():
             setattr(case.mask.layer, name, value)  # type: ignore[union-attr]
+        self._shown_at = time.monotonic()
         return case
 
     def _can_go(self, case: Case, project: Project) -> bool:

@@ -101,7 +101,7 @@ class ReviewTab(QWidget):
             self.skip()
 
     def _press(self, action: Callable[[], None]) -> None:
-        if self._keeper.project:
+        if self._keeper.project and not self.flow.has_just_moved:
             self.wanted.emit()
             action()
 

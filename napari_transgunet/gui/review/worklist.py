@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QLineEdit, QSizePolicy, QWidget
 
 from napari_transgunet.gui.keeping.keeper import Keeper
@@ -29,6 +30,7 @@ class Worklist(QWidget):
         self.table.clicked.connect(self._on_clicked)
         self.empty, self.count = Text(_EMPTY, "hint"), Text(role="hint")
         self.order = menu("The order of the cases", self.arrange)
+        self.order.setFocusPolicy(Qt.FocusPolicy.NoFocus)  # it would swallow the shortcuts
         for order in ORDERS:
             self.order.addItem(order.capitalize() if " " in order else f"By {order}", order)
         tip = "Set this case aside: it is skipped, and left out of training sets"
@@ -84,6 +86,7 @@ class Worklist(QWidget):
     def _on_clicked(self, index: Any) -> None:
         if project := self._keeper.project:
             self.current = self.model.ids[index.row()]
+            self.note.clearFocus()
             self._open_case(project, self.current)
             self.refresh()
 

@@ -151,7 +151,7 @@ class SegmentTab(QWidget):
             if case is None:
                 self._reading = Job(lambda _job: grid_of(image), partial(self._adopt, image))
         if case:
-            self.picker.suggest(case.scan, self._session.keeper.desk.chosen)
+            self.picker.suggest(case.scan, self._session.keeper.desk.own)
         if not self.run:
             self._settle("")
         self._scope.setVisible(bool(case and case.scan.is_volume))
