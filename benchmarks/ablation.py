@@ -37,7 +37,7 @@ class UNet(Network):
     def __init__(self, encoder: str) -> None:
         super().__init__()
         weights = {"state_dict": load_file(hub.fetch(f"timm/{encoder}", print))}
-        unet = smp.Unet(f"tu-{encoder}", pretrained_cfg_overlay=weights)
+        unet = smp.Unet(f"tu-{encoder}", encoder_weights=True, pretrained_cfg_overlay=weights)
         self.encoder, self.decoder, self.head = unet.encoder, unet.decoder, unet.segmentation_head
 
     def heads(self, images: Tensor) -> Heads:

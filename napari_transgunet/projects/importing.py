@@ -10,14 +10,14 @@ import numpy as np
 from napari_transgunet.errors import InputError
 from napari_transgunet.projects.changes import as_ids
 from napari_transgunet.projects.jobs import Progress
-from napari_transgunet.projects.labelling import is_unnamed, lookup
+from napari_transgunet.projects.labelling import lookup
 from napari_transgunet.projects.project import Project
 from napari_transgunet.projects.work import Work
 from napari_transgunet.scans.finding import existing, scan_name
 from napari_transgunet.scans.kinds import is_hidden, suffix_of
 from napari_transgunet.scans.labels import Label, Mask, ids_in
 from napari_transgunet.scans.masks import read_mask
-from napari_transgunet.scans.truth import read_label_names
+from napari_transgunet.scans.truth import names_for_masks
 
 _ENDING = re.compile(r"[-_. ](mask|seg|segmentation|labels?|gt)$")
 
@@ -30,9 +30,9 @@ def import_mask(work: Work, path: str | Path) -> tuple[str, ...]:
     """
     path = Path(path)
     mask = read_mask(path, work.scan)
-    names = read_label_names(path.parent) or read_label_names(path.parent.parent)
+    names = names_for_masks(path.parent)
     labels = [
-        Label.numbered(label.id, names.get(label.id)) if is_unnamed(label) else label
+        label if label.is_named else Label.numbered(label.id, names.get(label.id))
         for label in mask.labels
     ]
     ids = ids_for_mask(work.project, Mask(mask.array, tuple(labels)))
@@ -43,7 +43,7 @@ def import_mask(work: Work, path: str | Path) -> tuple[str, ...]:
 
 def ids_for_mask(project: Project, mask: Mask) -> dict[int, int]:
     """From a mask's ids to the project's, which gains the labels that it lacks."""
-    unnamed = {label.id for label in mask.labels if is_unnamed(label)}
+    unnamed = {label.id for label in mask.labels if not label.is_named}
     project.name_ids(as_ids(np.array([id for id in ids_in(mask.array) if id in unnamed], int)))
     ids = project.adopt_labels([label for label in mask.labels if label.id not in unnamed], "")
     return ids | {label.id: label.id for label in project.labels if label.id in unnamed}

@@ -1,6 +1,5 @@
 """A project's one set of labels, and how those of models and masks fit into it."""
 
-import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -32,13 +31,9 @@ def lookup(values: Mapping[int, int]) -> np.ndarray:
     return table
 
 
-def is_unnamed(label: Label) -> bool:
-    return bool(re.fullmatch(r"label \d+|#[0-9a-f]{6}", label.name))
-
-
 def alias(label: Label, owner: str) -> str:
     """A label without a name means something only to its own model."""
-    return _folded(f"{owner}/{label.name}" if is_unnamed(label) else label.name)
+    return _folded(label.name if label.is_named else f"{owner}/{label.name}")
 
 
 def matched(labels: Labels, theirs: Sequence[Label], owner: str) -> dict[int, int]:

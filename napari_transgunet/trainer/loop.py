@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
+from multiprocessing import get_all_start_methods
 from pathlib import Path
 
 import torch
@@ -57,7 +58,8 @@ def fit(
     )
     checkpoint = Checkpoint(folder, recipe, network, optimiser)
     now = checkpoint.resume()
-    workers = 0 if accelerator.device.type == "cpu" else min(8, (os.cpu_count() or 1) - 1)
+    most = 8 if get_all_start_methods()[0] == "fork" else 2  # only a fork shares the samples
+    workers = 0 if accelerator.device.type == "cpu" else min(most, (os.cpu_count() or 1) - 1)
     steps = range(now.step, sys.maxsize)
     loader = iter(DataLoader(batches, None, sampler=steps, num_workers=workers))  # type: ignore[arg-type]
     started, saved = time.monotonic() - now.seconds, now.seconds

@@ -15,7 +15,7 @@ from napari_transgunet.gui.placement import coincide, placement
 from napari_transgunet.gui.strokes import Stroke, Strokes
 from napari_transgunet.projects.changes import as_ids
 from napari_transgunet.projects.importing import ids_for_mask
-from napari_transgunet.projects.labelling import is_unnamed, lookup
+from napari_transgunet.projects.labelling import lookup
 from napari_transgunet.projects.library import LabelSet
 from napari_transgunet.projects.work import Work
 from napari_transgunet.scans.labels import Mask, ids_in
@@ -51,7 +51,7 @@ class LooseLayers:
         data = as_ids(np.array(layer.data))
         tag = tag_of(layer.metadata)
         mask = Mask.of(data, tag.labels if tag else ())
-        named = [label for label in mask.labels if not is_unnamed(label)]
+        named = [label for label in mask.labels if label.is_named]
         labels = LabelSet("masks", named) if named else None
         project = keeper.desk.home(storable(case.grid, case.image), labels)
         if case.mask:
