@@ -40,10 +40,12 @@ def finish(action: Callable[[], object] = lambda: None) -> tuple[float, float]:
     return time.perf_counter() - start, max(stall, time.perf_counter() - last)
 
 
-def seconds(action: Callable[..., object], *values: Any) -> float:
-    start = time.perf_counter()
+def seconds(
+    action: Callable[..., object], *values: Any, clock: Callable[[], float] = time.perf_counter
+) -> float:
+    start = clock()
     action(*values)
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def report(what: str, taken: float, stall: float | None = None) -> None:
@@ -115,14 +117,15 @@ def time_strokes(viewer: napari.Viewer, dock: Any, home: Path) -> None:
                 layer.paint((number, 250, column), 1, refresh=False)
         keeper.refresh()
 
-    times = {plain: [], ours: []}
-    for number in range(300, 330):
-        finish(partial(viewer.dims.set_current_step, 0, number))
-        for layer, taken in times.items():
-            taken.append(seconds(stroke, layer, number))
-    added = np.subtract(times[ours], times[plain])
-    report("512 x 512 x 600: added to a stroke, median", median(added))
-    report("  worst of 30", max(added))
+    clocks = {"elapsed": (time.perf_counter, 300), "UI thread's CPU": (time.thread_time, 330)}
+    for name, (clock, first) in clocks.items():
+        added = []
+        for number in range(first, first + 30):
+            finish(partial(viewer.dims.set_current_step, 0, number))
+            bare, whole = (seconds(stroke, layer, number, clock=clock) for layer in (plain, ours))
+            added.append(whole - bare)
+        report(f"512 x 512 x 600: added to a stroke, {name}", median(added))
+        report("  worst of 30", max(added))
     report("  undo", median(seconds(ours.undo) for _ in range(9)))
     viewer.layers.clear()
 

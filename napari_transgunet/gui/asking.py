@@ -7,6 +7,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QApplication, QFileDialog, QInputDialog, QMessageBox
 
 from napari_transgunet.projects.labelling import LabelsDiffer
+from napari_transgunet.projects.library import is_default_of
 from napari_transgunet.projects.project import Project
 
 if TYPE_CHECKING:
@@ -40,12 +41,12 @@ def ask_text(question: str, text: str = "") -> str | None:
 
 
 def share_labels(project: Project, card: "Card") -> None:
-    """Give a project a model's labels: a default one at once, another if the user agrees."""
+    """Give a project a model's labels: that of no model at once, another if the user agrees."""
     try:
         project.ids_for(card)
     except LabelsDiffer as differ:
         names = ", ".join(label.name for label in differ.missing)
         question = f"The model {card.name} draws {names}, which this project has no label for."
-        if not project.is_default and not ask(question, "Add to the project"):
+        if not is_default_of(project, None) and not ask(question, "Add to the project"):
             raise
         project.adopt_labels(card.labels, card.name)

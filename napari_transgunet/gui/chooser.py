@@ -21,13 +21,16 @@ T = TypeVar("T")
 
 
 class Chooser(QDialog):
-    def __init__(self, need: ChoiceNeeded) -> None:
+    def __init__(self, need: ChoiceNeeded, several: bool = False) -> None:
         super().__init__(QApplication.activeWindow())
         self.setWindowTitle("Choose what to open")
         self.setStyleSheet(get_current_stylesheet())  # during a drop, no window is active
         self.list = QTreeWidget()
         self.list.setHeaderLabels(["Description", "Modality", "Size"])
         self.list.setRootIsDecorated(False)
+        if several:
+            self.setWindowTitle("Choose what to review; hold Ctrl or Shift for several")
+            self.list.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         for choice in need.choices:
             size = " \N{MULTIPLICATION SIGN} ".join(map(str, choice.size))
             QTreeWidgetItem(self.list, [choice.description, choice.modality or "", size])
@@ -55,14 +58,14 @@ def choosing(read: Callable[..., T], **options: Any) -> T | None:
         except ChoiceNeeded as need:
             if QApplication.instance() is None:
                 raise
-            if (chosen := choose(need)) is None:
+            if not (chosen := choose(need)):
                 return None
-            options |= chosen
+            options |= chosen[0]
 
 
-def choose(need: ChoiceNeeded) -> dict[str, Any] | None:
-    """The options of what the user picks."""
-    dialog = Chooser(need)
-    accepted, number = dialog.exec(), dialog.list.currentIndex().row()
+def choose(need: ChoiceNeeded, several: bool = False) -> list[dict[str, Any]]:
+    """The options of each thing that the user picks."""
+    dialog = Chooser(need, several)
+    rows = dialog.list.selectionModel().selectedRows() if dialog.exec() else []
     dialog.deleteLater()
-    return need.choices[number].options if accepted else None
+    return [need.choices[number].options for number in sorted(row.row() for row in rows)]

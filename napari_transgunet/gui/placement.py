@@ -109,6 +109,14 @@ def show_slice(dims: Dims, image: Image, grid: Grid, axis: int, number: int) -> 
     dims.set_point(dims.ndim - image.ndim + moved, world[moved])
 
 
+def stay_inside(dims: Dims, image: Image, grid: Grid) -> None:
+    """Bring back a slider that has left the scan, as it can where a larger one is open too."""
+    if (axis := viewed_axis(dims, image, grid)) is not None:
+        across = grid.layer_axis(axis)
+        if not 0 <= round(layer_index(image, grid, dims.point)[across]) < grid.shape[across]:
+            show_slice(dims, image, grid, axis, int(viewed_index(dims, image, grid)[axis]))
+
+
 def centre_on(viewer: ViewerModel, image: Image, grid: Grid, index: Sequence[int]) -> None:
     """Move the sliders and the camera to an index of the scan."""
     dims = viewer.dims

@@ -28,6 +28,7 @@ from napari_transgunet.gui.placement import (
     layer_index,
     placement,
     show_plane,
+    stay_inside,
 )
 from napari_transgunet.projects.work import Work
 from napari_transgunet.scans.scan import Scan
@@ -105,6 +106,8 @@ class Session:
         viewer.layers.events.inserted.connect(self._on_inserted, position="last")
         viewer.layers.selection.events.active.connect(self._on_selected)
         viewer.dims.events.point.connect(self._on_moved)
+        for event in (viewer.dims.events.point, viewer.dims.events.order):
+            event.connect(self._stay_inside, position="last")
         for layer in viewer.layers:
             self._register(layer)
         self._on_selected()
@@ -203,9 +206,9 @@ class Session:
     def _focus(self, image: Image | None) -> None:
         if image is not self.image:
             self.image = image
-            self._show_alone()
             if image and (grid := own_grid(image)) and self.viewer.dims.ndim >= image.ndim:
                 self._present(image, grid)
+            self._show_alone()  # only now, or the slices on the way would count as seen
             self._on_moved()
             self._announce()
 
@@ -219,6 +222,11 @@ class Session:
             is_mask = isinstance(layer, Labels) and tag_of(layer.metadata)
             if is_mask and not any(case.holds(layer) for case in self.cases):
                 set_visible(layer, False)  # its scan has been closed
+
+    def _stay_inside(self) -> None:
+        image, dims = self.image, self.viewer.dims
+        if image and (grid := own_grid(image)) and dims.ndim >= image.ndim:
+            stay_inside(dims, image, grid)
 
     def _on_moved(self) -> None:
         case = self.case

@@ -25,6 +25,7 @@ class Strokes:
         self._dabs: list[Stroke] = []
         self._hooks: dict[str, Callable[..., None]] = {
             "_paint_region_with_mask": self._paint,
+            "paint_polygon": self._polygon,
             "data_setitem": self._set,
             "_commit_staged_history": self._commit,
             "_abort_stroke": self._abort,
@@ -62,6 +63,14 @@ class Strokes:
         covered = brush.reshape(before.shape) & (np.asarray(self._layer.data[box]) == id)
         points = np.argwhere(covered) + [part.start for part in box]
         self._add(Stroke(points, before[covered], np.full(len(points), id)))
+
+    def _polygon(self, paint: Any, points: Any, *rest: Any, **more: Any) -> None:
+        """napari shows the nearest slice but truncates a polygon's, so that one drawn at
+        4.9999 would land on slice 4."""
+        corners = np.array(points, float)
+        across = np.delete(np.arange(self._layer.ndim), self._layer._get_dims_to_paint())
+        corners[:, across] = corners[:, across].round()
+        paint(corners, *rest, **more)
 
     def _set(self, write: Any, indices: Any, *rest: Any, **more: Any) -> None:
         data = self._layer.data

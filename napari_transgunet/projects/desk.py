@@ -1,12 +1,12 @@
 """The projects that one window holds open, and which of them a scan's work belongs in."""
 
-from collections.abc import Container
+from collections.abc import Collection, Container
 from pathlib import Path
 from threading import RLock
 from typing import TYPE_CHECKING
 
 from napari_transgunet.errors import InputError
-from napari_transgunet.projects import library
+from napari_transgunet.projects import labelling, library
 from napari_transgunet.projects.library import LabelSet
 from napari_transgunet.projects.project import Project
 from napari_transgunet.projects.work import Work
@@ -56,6 +56,17 @@ class Desk:
 
     def work_on(self, scan: Scan, card: "Card", skip: Container[str] = ()) -> Work:
         return self.home(scan, card).work_on(scan, skip)
+
+    def instead_of(self, works: Collection[Work], scan: Scan, card: "Card") -> Work | None:
+        """A fresh start in this model's default project, where the works are only another
+        model's untouched try, whose project must not gain this one's labels."""
+        is_try = all(work.project.is_default and work.id not in work.project for work in works)
+        if is_try and any(
+            len(labelling.matched(work.project.labels, card.labels, card.name)) < len(card.labels)
+            for work in works
+        ):
+            return self.default(card).work_on(scan)
+        return None
 
     def earlier(self, scan: Scan, skip: Container[str] = ()) -> list[Work]:
         """The masks that are stored for this scan."""

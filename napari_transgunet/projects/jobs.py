@@ -96,6 +96,6 @@ def _scans_at(path: Path, options: dict[str, Any]) -> Iterator[Scan]:
         yield read_scan(path, **options)
     except ChoiceNeeded as need:
         for choice in need.choices:
-            yield from _scans_at(path, choice.options)
+            yield from _scans_at(path, options | choice.options)
     except InputError:
         return  # What cannot be read is not the scan that is sought.

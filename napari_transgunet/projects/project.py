@@ -163,13 +163,26 @@ class Project:
         return new
 
     def choose(self, id: str, choices: Sequence[dict[str, Any]]) -> list[Case]:
-        """Answer `ChoiceNeeded` with the options of one or more choices; each becomes a case."""
+        """Answer `ChoiceNeeded` with the options of one or more choices; each becomes a case,
+        unless it is one already. Returns them all."""
         case = self.case(id)
         if case.content or not choices:
             raise InputError(f"{case.name} needs no choice, or none was made; open it instead.")
         path = next(iter(sources.places(self.folder, case.source)), Path(case.source.path or ""))
-        self._update(id, source=sources.source_at(self.folder, path, choices[0]))
-        return [self.case(id), *(new for options in choices[1:] for new in self.add(path, options))]
+        chosen: list[Case] = []
+        for choice in choices:
+            options = case.source.options.model_dump() | choice  # a series, then its time point
+            source = sources.source_at(self.folder, path, options)
+            if listed := [x for x in self.cases if _keys(x.source) & _keys(source)]:
+                chosen.append(listed[0])
+            elif any(x.id == id for x in chosen):
+                chosen += self.add(path, options)
+            else:
+                self._update(id, source=source)
+                chosen.append(self.case(id))
+        if all(x.id != id for x in chosen):
+            self.remove(id)
+        return chosen
 
     def remove(self, id: str) -> None:
         """Take a case that holds no person's work off the list."""

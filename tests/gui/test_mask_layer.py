@@ -3,7 +3,8 @@ import pytest
 
 from napari_transgunet.scans.labels import Label
 from tests import tiny
-from tests.gui.helpers import SAGITTAL, open_body, segment
+from tests.gui.helpers import PLUGIN, SAGITTAL, body, open_body, segment
+from tests.scans import builders
 
 
 @pytest.fixture
@@ -90,7 +91,8 @@ def test_a_locked_label_resists_the_brush(mask, notices):
     assert "locked" in notices[0]
 
 
-def test_another_models_label_never_renames_a_correction(dock, mask, model):
+def test_another_models_label_never_renames_a_correction(dock, mask, model, answers):
+    answers.append("Add to the project")
     mask.layer.paint((0, 60, 90), 2)
     mask.layer.paint((9, 60, 5), 1)
     model.card = tiny.card().model_copy(
@@ -127,3 +129,40 @@ def test_the_mask_moves_with_its_image_and_only_with_it(mask, session):
     session.image.translate = (4, 5, 6)
     mask.layer.scale = (9, 9, 9)
     np.testing.assert_allclose(mask.layer.extent.world, session.image.extent.world)
+
+
+@pytest.mark.parametrize("axis", range(3))
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_polygon_lands_on_the_slice_in_view(dock, viewer, tmp_path, axis, by_hand):
+    path = builders.nifti(tmp_path / "a.nii", np.zeros((9, 9, 9), "i2"), np.diag([0.7] * 3 + [1]))
+    viewer.open(path, plugin=PLUGIN)[0].translate = (0.1, 0.1, 0.1)
+    viewer._new_labels() if by_hand else segment(dock)
+    layer = viewer.layers[-1]
+    viewer.dims.order = (axis, *(other for other in range(3) if other != axis))
+    for number in range(9):
+        viewer.dims.set_current_step(axis, number)
+        across = layer.world_to_data(viewer.dims.point)[axis]
+        corners = np.insert([[1.0, 1.0], [1.0, 7.0], [7.0, 7.0]], axis, across, axis=1)
+        layer.paint_polygon(corners, number + 1)
+    np.testing.assert_array_equal(np.moveaxis(layer.data, axis, 0)[:, 2, 6], np.arange(1, 10))
+    np.testing.assert_array_equal(dock.session.keeper.work.edited, dock.session.case.mask.array > 0)
+
+
+def test_the_slider_stays_in_the_scan_when_a_longer_one_is_open(dock, viewer, tmp_path):
+    open_body(viewer, tmp_path, name="long", array=body((20, 64, 96)))
+    open_body(viewer, tmp_path)
+    layer = segment(dock).layer
+    viewer.dims.set_current_step(0, 15)
+    assert viewer.dims.current_step[0] == 9
+    layer.paint(layer.world_to_data(viewer.dims.point), 2)
+    assert np.flatnonzero((layer.data == 2).any((1, 2))).tolist() == [9]
+
+
+def test_going_back_to_a_scan_counts_only_the_slice_in_view_as_seen(dock, viewer, tmp_path):
+    first = open_body(viewer, tmp_path)
+    work = segment(dock).works[()]
+    unseen = work.unseen
+    open_body(viewer, tmp_path, SAGITTAL, "other", body()[::-1])
+    viewer.dims.set_current_step(0, 1)
+    viewer.layers.selection.active = first
+    assert work.unseen == unseen

@@ -7,8 +7,15 @@ import numpy as np
 import pytest
 from napari.utils.key_bindings import coerce_keybinding
 from napari.utils.shortcuts import default_shortcuts
-from qtpy.QtCore import QPoint, Qt
-from qtpy.QtWidgets import QAbstractButton, QComboBox, QLineEdit, QScrollArea, QTableView
+from qtpy.QtCore import QPoint, Qt, QTimer
+from qtpy.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QLineEdit,
+    QScrollArea,
+    QTableView,
+)
 
 from napari_transgunet import read_scan
 from napari_transgunet.gui.review import label_table, original, slices, tab
@@ -267,3 +274,31 @@ def test_every_control_has_a_tooltip(review, dock):
     for kind in (QAbstractButton, QComboBox, QLineEdit, QTableView):
         controls = [*review.findChildren(kind), *dock.project.findChildren(kind)]
         assert [x for x in controls if x.isVisible() and not x.toolTip()] == []
+
+
+def test_several_series_are_chosen_from_the_worklist_and_listed_once(dock, tmp_path):
+    def pick():
+        dialog = QApplication.activeModalWidget()
+        dialog.list.selectAll()
+        dialog.accept()
+
+    for number in (1, 2):
+        slices = builders.slices(body()[:3] + number, SeriesInstanceUID=f"1.2.3.{number}")
+        builders.series(tmp_path / "study", slices, f"S{number}_{{}}")
+    keeper, timer = dock.session.keeper, QTimer(interval=10)
+    timer.timeout.connect(lambda: QApplication.activeModalWidget() and pick())
+    timer.start()
+    dock.review.intake.add(tmp_path / "study")
+    settle()
+    dock.session.case.mask.layer.paint((1, 40, 40), 2)
+    first = keeper.work
+    dock.review.skip()
+    settle()
+    assert [work.scan.array.min() for work in (first, keeper.work)] == [11, 12]
+    dock.review.intake.add(tmp_path / "study")
+    settle()
+    dock.review.open(keeper.project, keeper.project.cases[-1].id)
+    settle()
+    timer.stop()
+    assert keeper.work is first
+    assert len(keeper.project.cases) == 2

@@ -193,3 +193,19 @@ def test_imported_labels_go_by_name_and_a_misfit_changes_nothing(project, work, 
     assert project.label(3).name == "cyst"
     work.undo()
     assert project.case(work.id).state == "new"
+
+
+def test_a_time_point_of_one_of_several_series_is_chosen_and_relinked(empty, tmp_path):
+    series(tmp_path / "study", slices(counting()))
+    for time in (1, 2):
+        tags = {"SeriesInstanceUID": "1.2.3.5", "TemporalPositionIdentifier": time}
+        series(tmp_path / "study", slices(counting() + time, **tags), f"T{time}_{{}}")
+    (case,) = empty.add(tmp_path / "study")
+    for _ in ("series", "time point"):
+        with pytest.raises(ChoiceNeeded) as need:
+            empty.open(case.id)
+        empty.choose(case.id, [need.value.choices[-1].options])
+    assert np.array_equal(empty.open(case.id).scan.array, counting() + 2)
+    moved = (tmp_path / "study").rename(tmp_path / "moved")
+    assert not any(step.problem for step in jobs.relink(empty, moved))
+    assert np.array_equal(stored(empty, case.id).scan.array, counting() + 2)

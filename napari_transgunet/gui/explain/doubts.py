@@ -56,9 +56,11 @@ class DoubtStrip(QWidget):
 
     def _point(self) -> None:
         case, dims = self._session.case, self._session.viewer.dims
-        if case and case.result and len(self._numbers) and dims.ndim >= case.image.ndim:
+        axis = case.result.axis if case and case.result else None
+        # The sliders move to another case before that is announced.
+        if case and axis is not None and len(self._numbers) and dims.ndim >= case.image.ndim:
             # Reversing is its own inverse.
-            number = int(viewed_index(dims, case.image, case.grid)[case.result.axis])
+            number = int(viewed_index(dims, case.image, case.grid)[axis])
             self.bars.current = int(self._numbers[min(number, len(self._numbers) - 1)])
             self.bars.update()
 

@@ -134,9 +134,10 @@ class Flow:
             self._advance(load)
         elif load is self._wanted:
             self.said.emit("", "")
-            if options := choose(need):
-                load.project.choose(load.id, [options])
-                self.open(load.project, load.id)
+            if choices := choose(need, several=True):
+                first, *_ = load.project.choose(load.id, choices)
+                self._keeper.refresh()  # lists them, so that the next is known
+                self.open(load.project, first.id)
 
     def _on_failed(self, load: _Load, message: str) -> None:
         load.job = load.work = None  # so that it is tried again when it is wanted

@@ -12,6 +12,7 @@ from napari_transgunet.gui.asking import share_labels
 from napari_transgunet.gui.foreign import storable
 from napari_transgunet.gui.jobs import Job, sentence
 from napari_transgunet.gui.layers import FILL_OPACITY, naming
+from napari_transgunet.gui.mask_layer import MaskLayer
 from napari_transgunet.gui.placement import (
     add_aside,
     discard,
@@ -42,6 +43,7 @@ class Run:
         self._axis = viewed_axis(session.viewer.dims, case.image, case.grid)
         self._alone = alone and case.scan.is_volume
         self._preview: Labels | None = None
+        self._replaced: MaskLayer | None = None
         if self._alone and self._axis is None:
             raise InputError("No single slice is in view; switch to 2D, or choose All slices.")
         case.is_busy = True
@@ -63,8 +65,11 @@ class Run:
             if done < 1:
                 job.tell(self._show, result, done)
         mask = self.case.mask
-        work = mask.works.get(self._grid.lead) if mask else None
+        works = dict(mask.works) if mask else {}
         keeper, scan = self._session.keeper, storable(self._grid, self.case.image)
+        if fresh := keeper.desk.instead_of(works.values(), scan, result.card):
+            self._replaced = mask
+        work = fresh or works.get(self._grid.lead)
         return result, work or keeper.desk.work_on(scan, result.card, keeper.taken(self.case))
 
     def _show(self, result: Segmentation, done: float) -> None:
@@ -104,6 +109,11 @@ class Run:
     def _finish(self, result: Segmentation, work: Work, outcome: tuple[int, bool]) -> None:
         (spared, found), case = outcome, self.case
         self._end()
+        if old := self._replaced:
+            old.collect()
+            if all(x.id not in x.project for x in old.works.values()):  # or it was just edited
+                discard(self._session.viewer, old.layer)
+                case.results.clear()
         self._session.keeper.show(case, work, self._grid.lead)
         earlier = case.results.get(self._grid.lead)
         is_whole = earlier and not np.isnan(earlier.slice_uncertainty).any()
