@@ -5,16 +5,30 @@ import numpy as np
 from pydantic import BaseModel
 
 _CUT_OFF_SHARE = 0.1
+_TAIL_SHARE = 0.2
+"""Of a structure's largest cross-section. Nothing wider is ever cut off as a tail."""
+_SWELLING = 1.5
+_LEAST_SWELLING = 0.04
 
 
 class CleanUp(BaseModel, frozen=True, extra="forbid"):
     single_piece: tuple[int, ...] = ()
     """The ids of structures that a patient has only one of."""
 
-    def apply(self, stack: np.ndarray) -> None:
-        """Clean (slices, rows, columns) in place.
+    tapering: tuple[int, ...] = ()
+    """The ids of structures that narrow steadily towards their first and last slices."""
 
-        Each single-piece structure keeps its largest piece. A sizeable piece that leaves the stack
+    def apply(self, stack: np.ndarray) -> None:
+        """Clean (slices, rows, columns) in place."""
+        self._keep_one_piece(stack)
+        for id in self.tapering:
+            areas = np.array([np.count_nonzero(plane == id) for plane in stack])
+            for way in (np.s_[:], np.s_[::-1]):
+                for plane in stack[way][_tip(areas[way]) + 1 :]:
+                    plane[plane == id] = 0
+
+    def _keep_one_piece(self, stack: np.ndarray) -> None:
+        """Each single-piece structure keeps its largest piece. A sizeable piece that leaves the stack
         at the same end stays too, since they may join beyond it, as the liver's lobes often do.
         """
         if not self.single_piece or not len(filled := np.flatnonzero(stack.any((1, 2)))):
@@ -33,3 +47,18 @@ class CleanUp(BaseModel, frozen=True, extra="forbid"):
                 sizeable = sizes[n] >= _CUT_OFF_SHARE * sizes[largest]
                 if not (sizeable and (ends[n] & ends[largest]).any()):
                     slab[boxes[n]][pieces[boxes[n]] == n + 1] = 0
+
+
+def _tip(areas: np.ndarray) -> int:
+    """The last slice that belongs to a structure. Where its narrow end swells again, it has run on
+    into a neighbour, as the liver's tip does into a filled colon."""
+    padded = np.pad(areas, 1, mode="edge")
+    steady = np.median([padded[:-2], areas, padded[2:]], axis=0) / max(areas.max(), 1)
+    wide = np.flatnonzero(steady > _TAIL_SHARE)
+    if wide.size:
+        tail = steady[wide[-1] :]
+        neck = np.minimum.accumulate(tail)
+        swollen = np.flatnonzero((tail > _SWELLING * neck) & (tail > neck + _LEAST_SWELLING))
+        if swollen.size:
+            return int(wide[-1] + tail[: swollen[0]].argmin())
+    return len(areas) - 1

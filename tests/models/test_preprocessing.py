@@ -76,3 +76,20 @@ def test_lobes_that_may_join_beyond_the_slice_stay():
     stack[0, 18, 18] = 1
     CleanUp(single_piece=(1,)).apply(stack)
     assert np.array_equal(stack, expected)
+
+
+@pytest.mark.parametrize("way", [1, -1])
+@pytest.mark.parametrize(
+    ("areas", "kept"),
+    [
+        ([100, 100, 50, 14, 10, 8, 8, 15, 16, 15, 9], 6),  # runs on into a neighbour
+        ([100, 100, 50, 14, 10, 11, 8, 9, 3, 4, 1], 11),  # tapers unevenly
+        ([100, 100, 50, 18, 2, 17, 16, 9], 8),  # one slice was nearly missed
+        ([100, 100, 9, 9, 40, 40, 9], 7),  # too wide to be a tail
+        ([0, 0], 2),
+    ],
+)
+def test_a_tail_that_swells_again_is_cut_at_its_neck(areas, kept, way):
+    stack = (np.arange(100) < np.array(areas)[:, None]).astype(np.uint8).reshape(-1, 10, 10)
+    CleanUp(tapering=(1,)).apply(stack[::way])
+    assert stack.sum((1, 2)).tolist() == areas[:kept] + [0] * (len(areas) - kept)
