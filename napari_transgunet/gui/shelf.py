@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from threading import Lock
 
+from napari_transgunet.errors import InputError
 from napari_transgunet.models import loading
 from napari_transgunet.models.card import Card
 from napari_transgunet.models.folder import read_card
@@ -36,7 +37,10 @@ class Shelf:
         return key
 
     def needs_download(self, key: str) -> bool:
-        return loading.needs_download(key)
+        try:
+            return loading.needs_download(key)
+        except InputError:  # Its folder has gone or is damaged, which loading it will say.
+            return False
 
     def model(self, key: str, announce: Callable[[str], None]) -> Model:
         """Loaded and warm. It can take seconds, so call it from a worker."""

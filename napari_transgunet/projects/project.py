@@ -213,7 +213,16 @@ class Project:
             self._update(id, blanks=blanks)
 
     def blanks_for(self, id: str) -> tuple[Blank, ...]:
-        return (*self.settings.blanks, *self.case(id).blanks)
+        """Also those drawn on the scan's other cases, whose images show the same name."""
+        drawn = (blank for case in self.blanked_with(id) for blank in case.blanks)
+        return tuple(dict.fromkeys((*self.settings.blanks, *drawn)))
+
+    def blanked_with(self, id: str) -> list[Case]:
+        """The cases with areas of their own that are this scan, or another time point of it."""
+        case = self.case(id)
+        with self._store.guard:
+            others = [other for other in self._store.cases.values() if other.blanks]
+        return [other for other in others if sources.are_one_scan(case, other)]
 
     def set_model(self, name_or_folder: str | None) -> None:
         self._configure(model=lambda: name_or_folder)

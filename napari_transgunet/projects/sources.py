@@ -95,6 +95,14 @@ def is_copy(one: Content | None, other: Content) -> bool:
     return is_same(one, other) and _lie_alike(one, other)
 
 
+def are_one_scan(one: Case, other: Case) -> bool:
+    """Whether two cases are masks of one scan, or of its time points."""
+    if one.id == other.id or (other.content and is_same(one.content, other.content)):
+        return True
+    first, second = ((x.source.path, x.source.options.series) for x in (one, other))
+    return one.source.path is not None and first == second
+
+
 def _lie_alike(one: Content, other: Content) -> bool:
     if len(one.corners) != len(other.corners):
         return False

@@ -18,11 +18,13 @@ from qtpy.QtWidgets import (
 )
 
 from napari_transgunet import read_scan
+from napari_transgunet.gui.grid import Grid
 from napari_transgunet.gui.review import label_table, original, slices, tab
 from napari_transgunet.projects.exporting import EXPORTS
+from napari_transgunet.scans.blanking import Blank
 from napari_transgunet.scans.labels import Mask
 from napari_transgunet.scans.writing import write_mask
-from tests.gui.helpers import body, open_body, saved, segment, settle, study
+from tests.gui.helpers import AS_IS, FLIPPED, body, open_body, saved, segment, settle, study
 from tests.scans import builders
 
 LEFT, CTRL = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ControlModifier
@@ -100,10 +102,11 @@ def test_five_cases_with_mouse_and_keys(model, window, tmp_path, qtbot, answers)
     assert "scan" not in "".join(written)
 
 
-def test_an_area_that_is_dragged_over_is_blanked(model, window, tmp_path, qtbot):
+@pytest.mark.parametrize("order", [AS_IS, FLIPPED], ids=["as is", "flipped"])
+def test_an_area_that_is_dragged_over_is_blanked(model, window, tmp_path, qtbot, order):
     viewer, dock = window
     dock.tabs.setCurrentIndex(2)
-    image = open_body(viewer, tmp_path)
+    image = open_body(viewer, tmp_path, order)
     segment(dock)
     canvas, blanks = viewer.window._qt_viewer.canvas.native, dock.review.blanks
     dock.session.keeper.work.accept()
@@ -117,7 +120,10 @@ def test_an_area_that_is_dragged_over_is_blanked(model, window, tmp_path, qtbot)
     dock.review.exports.export(tmp_path / "set", "training")
     settle()
     (path,) = (tmp_path / "set/images").iterdir()
-    assert read_scan(path).array.max() == 10 < image.data.max()
+    exported = read_scan(path)
+    shown = Grid.radiological(exported).view.apply(exported.array)
+    np.testing.assert_array_equal(shown[red == 0], image.data[red == 0])
+    assert shown.max() <= 10 < image.data.max()
     del viewer.layers["body mask"]
     assert len(dock.explain.blanks()) == 1
 
@@ -302,3 +308,18 @@ def test_several_series_are_chosen_from_the_worklist_and_listed_once(dock, tmp_p
     timer.stop()
     assert keeper.work is first
     assert len(keeper.project.cases) == 2
+
+
+def test_an_area_is_blanked_for_every_mask_of_its_scan(dock, viewer, tmp_path):
+    open_body(viewer, tmp_path)
+    first = segment(dock).works[()]
+    first.accept()
+    first.project.set_blanks([Blank.around([(0, 0, 0), (0, 30, 50)], (10, 64, 96), 0)], first.id)
+    viewer._new_labels()
+    viewer.layers[-1].paint((5, 40, 40), 1)
+    dock.session.keeper.work.accept()
+    dock.review.exports.export(tmp_path / "set", "training")
+    settle()
+    assert [read_scan(path).array.max() for path in (tmp_path / "set/images").iterdir()] == [10] * 2
+    dock.review.blanks.clear(for_all=False)
+    assert first.project.blanks_for(first.id) == ()

@@ -3,6 +3,7 @@
 import pytest
 from qtpy.QtWidgets import QApplication
 
+from napari_transgunet import InputError
 from napari_transgunet.gui.reader import open_path
 from napari_transgunet.models import loading
 from napari_transgunet.scans.labels import Label
@@ -77,3 +78,14 @@ def test_a_default_project_asks_before_it_takes_another_models_labels(
     assert (segment_with(dock, "other").array == before).all()
     assert "polyp" in answers.asked[0]
     assert label_names(dock) == [["label 1"]]
+
+
+def test_a_model_folder_that_has_gone_is_one_sentence(dock, viewer, tmp_path, monkeypatch, notices):
+    def gone(*_values, **_options):
+        raise InputError("There is no such model; choose another.")
+
+    for name in ("needs_download", "load_model"):
+        monkeypatch.setattr(loading, name, gone)
+    open_body(viewer, tmp_path)
+    assert segment_with(dock, "other") is None
+    assert notices == ["There is no such model; choose another."]

@@ -8,7 +8,9 @@ import pytest
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtWidgets import QScrollArea
 
+from napari_transgunet import read_scan
 from tests.gui.helpers import PLUGIN, letters, open_body, segment, settle
+from tests.scans import builders
 
 
 def test_the_sample_gets_its_organs_on_their_sides(abdomen, window, qtbot):
@@ -95,3 +97,24 @@ print(sorted({"torch", "openvino"} & set(sys.modules)))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.strip() == "[]", done.stderr
+
+
+def test_a_polygon_clicked_in_a_coronal_view_is_exported_there(model, window, tmp_path, qtbot):
+    viewer, dock = window
+    path = builders.nifti(tmp_path / "a.nii", np.zeros((9, 9, 9), "i2"), np.diag([0.7] * 3 + [1]))
+    viewer.open(path, plugin=PLUGIN)
+    layer, canvas = segment(dock).layer, viewer.window._qt_viewer.canvas.native
+    viewer.dims.order = (1, 0, 2)
+    viewer.reset_view()
+    layer.mode = "polygon"
+    for number in range(9):
+        viewer.dims.set_current_step(1, number)
+        layer.selected_label = number + 1
+        for corner in ((-90, -90), (90, -90), (90, 90), (-90, 90)):
+            place = canvas.rect().center() + QPoint(*corner)
+            qtbot.mouseClick(canvas, Qt.MouseButton.LeftButton, pos=place)
+        qtbot.keyClick(canvas, Qt.Key.Key_Return)
+    dock.review.exports.export(tmp_path / "out", None)
+    settle()
+    exported = read_scan(tmp_path / "out/a.nii.gz").array
+    assert dock.session.case.grid.view.apply(exported)[4, :, 4].tolist() == [*range(1, 10)]

@@ -69,8 +69,9 @@ class LooseLayers:
                 used = {x.id for x in project.cases_of(scan) if x.summary.stage != "new"}
                 skip = used | keeper.taken(case) | {work.id for work in works.values()}
                 work = works[lead] = project.work_on(scan, skip)
-                ids = table[grid.on_scan(data)]
-                work.edit(ids, hold=ids_in(ids))
+                if data[lead].any() or work.mask.any():
+                    ids = table[grid.on_scan(data)]
+                    work.edit(ids, hold=ids_in(ids))
                 work.forget()
         self._forget(layer)
         selected = layer.selected_label

@@ -53,7 +53,8 @@ class Blanks(QWidget):
         if case is None or case.work is None:
             return
         self._work, self._for_all = case.work, for_all
-        hidden = hidden_voxels(case.scan, self._keeper.blanks()).view(np.uint8)
+        blanks = case.work.project.blanks_for(case.work.id)
+        hidden = hidden_voxels(case.scan, blanks).view(np.uint8)
         layer = self._layer = Labels(
             np.broadcast_to(case.grid.view.apply(hidden), case.grid.shape),
             name="blanked",
@@ -69,7 +70,8 @@ class Blanks(QWidget):
 
     def clear(self, for_all: bool) -> None:
         if work := self._keeper.work:
-            work.project.set_blanks([], None if for_all else work.id)
+            for id in [None] if for_all else [x.id for x in work.project.blanked_with(work.id)]:
+                work.project.set_blanks([], id)
             if self._layer is not None:
                 self.draw(self._for_all)
 
