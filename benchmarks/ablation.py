@@ -21,9 +21,10 @@ from napari_transgunet.networks import build_network
 from napari_transgunet.networks.base import Heads, Network
 from napari_transgunet.trainer.examples import read_examples
 from napari_transgunet.trainer.loop import fit, make_accelerator
+from napari_transgunet.trainer.losses import Objective
 from napari_transgunet.trainer.pretrained import prepare_encoder
 from napari_transgunet.trainer.recipe import Recipe, Source, read_recipe
-from napari_transgunet.trainer.samples import Sample, cut_samples
+from napari_transgunet.trainer.samples import Batches, Sample, cut_samples
 from napari_transgunet.trainer.validation import mean_dice
 
 RECIPE = Path(__file__).parents[1] / "training/ablations/short.toml"
@@ -62,9 +63,9 @@ def trained(
         prepare_encoder(network, recipe, print)
     clock = []
     fit(
-        network,
+        Objective(network, recipe.loss),
         recipe.model_copy(update={"schedule": schedule}),
-        samples,
+        Batches(samples, recipe),
         folder,
         make_accelerator("cpu"),
         progress=lambda now: clock.append(time.process_time()),

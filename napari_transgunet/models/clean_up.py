@@ -28,9 +28,8 @@ class CleanUp(BaseModel, frozen=True, extra="forbid"):
                     plane[plane == id] = 0
 
     def _keep_one_piece(self, stack: np.ndarray) -> None:
-        """Each single-piece structure keeps its largest piece. A sizeable piece that leaves the stack
-        at the same end stays too, since they may join beyond it, as the liver's lobes often do.
-        """
+        """Each single-piece structure keeps its largest piece. A sizeable piece that leaves the
+        stack at the same end stays too, since they may join beyond it, as the liver's lobes do."""
         if not self.single_piece or not len(filled := np.flatnonzero(stack.any((1, 2)))):
             return
         first, last = filled[0], filled[-1]

@@ -46,12 +46,15 @@ def read_weights(folder: Path, card: Card) -> bytes:
     return weights
 
 
-def read_network(folder: Path, card: Card, announce: Callable[[str], None] = print) -> "Network":
-    """The PyTorch network, in float32 and ready to evaluate."""
+def read_network(
+    folder: Path, card: Card, announce: Callable[[str], None] = print, to_train: bool = False
+) -> "Network":
+    """The PyTorch network, in float32 and ready to evaluate. Adapters are merged into it, unless
+    it is read `to_train` them further."""
     from safetensors import SafetensorError
     from safetensors.torch import load, load_file
 
-    from napari_transgunet.networks.adapters import merged
+    from napari_transgunet.networks.adapters import merged, restore_adapters
 
     weights = read_weights(folder, card)
     network = build_network(card.network, len(card.labels))
@@ -61,17 +64,17 @@ def read_network(folder: Path, card: Card, announce: Callable[[str], None] = pri
             encoder: Any = network.encoder
             encoder.load_pretrained(load_file(card.hub_encoder.verified(announce)))
             base = encoder.state_dict(prefix="encoder.")
-        network.load_state_dict(merged(base, load(weights)))
+        if base and to_train:
+            restore_adapters(network, load(weights))
+        else:
+            network.load_state_dict(merged(base, load(weights)))
     except (RuntimeError, SafetensorError, KeyError, AttributeError) as error:
         raise _damaged(folder, f"{WEIGHTS} does not fit the network in {CARD}") from error
     return network.eval()
 
 
-def save_model(folder: Path, card: Card, network: "Network") -> Card:
-    """Write a model, the card last, and return the card with its checksum.
-
-    Matrices and kernels are stored in float16. Vectors, such as batch norm's, are not rounded.
-    """
+def packed(network: "Network") -> bytes:
+    """Matrices and kernels are stored in float16. Vectors, such as batch norm's, are not rounded."""
     from safetensors.torch import save
 
     from napari_transgunet.networks.adapters import learned_state
@@ -82,7 +85,12 @@ def save_model(folder: Path, card: Card, network: "Network") -> Card:
     }
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise InputError("Training diverged, so there is no model; lower the learning rate.")
-    weights = save(tensors)
+    return save(tensors)
+
+
+def save_model(folder: Path, card: Card, network: "Network") -> Card:
+    """Write a model, the card last, and return the card with its checksum."""
+    weights = packed(network)
     card = card.model_copy(update={"weights_sha256": hashlib.sha256(weights).hexdigest()})
     with atomic_write(folder / WEIGHTS) as draft:
         draft.write_bytes(weights)

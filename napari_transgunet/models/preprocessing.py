@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
 from napari_transgunet.errors import InputError
+from napari_transgunet.models.cropping import BOXES, percentiles, thinned
 from napari_transgunet.scans.orientation import View, radiological_view, stored_view
 from napari_transgunet.scans.scan import Scan
 
 Side = Annotated[int, Field(ge=32, le=1024)]
 
-_BODY_MARGIN = 0.12
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
@@ -23,7 +23,8 @@ class Preprocessing(BaseModel, frozen=True, extra="forbid"):
     """The rows and columns of a frame."""
     plane: Literal["stored", "axial"] = "stored"
     """Slices as the file holds them, or axial ones in the radiological view."""
-    crop: Literal["none", "body"] = "none"
+    crop: Literal["none", "body", "picture"] = "none"
+    """Each slice is cut to the body, or freed of the black border around the picture."""
     intensity: Literal["range", "percentiles"] = "range"
     """What becomes 0 and 1: the ends of 8 bits (else of the slice), or its 0.5th and 99.5th
     percentiles."""
@@ -85,9 +86,7 @@ class Slicer:
 
     def frame(self, number: int) -> Frame:
         pixels = self._values(number)
-        box = (slice(0, pixels.shape[0]), slice(0, pixels.shape[1]))
-        if self.settings.crop == "body":
-            box = _body_box(pixels)
+        box = BOXES[self.settings.crop](pixels)
         low, high = self._range(pixels[box])
         small = resample(pixels[box], self.settings.size)
         scaled = ((small - low) / (high - low or 1)).clip(0, 1)
@@ -96,20 +95,17 @@ class Slicer:
     def sample(self) -> np.ndarray:
         """Some thousands of stored values from all over the scan."""
         numbers = np.unique(np.linspace(0, len(self) - 1, 7).astype(int))
-        return np.stack([_thinned(np.asarray(self._slices[n]), 64) for n in numbers])
+        return np.stack([thinned(np.asarray(self._slices[n]), 64) for n in numbers])
 
     def _values(self, number: int) -> np.ndarray:
-        stored = np.asarray(self._slices[number])
-        pixels = stored.astype(np.float32, order="C")
-        if stored.dtype.kind == "f" and not (finite := np.isfinite(pixels)).all():
-            pixels[~finite] = pixels[finite].min() if finite.any() else 0
+        pixels = finite(np.asarray(self._slices[number]))
         if self.scan.is_rgb:
             pixels = pixels[..., :3] if self.settings.colour else pixels[..., :3] @ _LUMA
         return pixels.clip(*self.window, out=pixels) if self.window else pixels
 
     def _range(self, pixels: np.ndarray) -> tuple[float, float]:
         if self.settings.intensity == "percentiles":
-            return _percentiles(_thinned(pixels, 96))
+            return percentiles(thinned(pixels, 96))
         if self.scan.array.dtype == np.uint8:
             return 0, 255
         return self.window or (float(pixels.min()), float(pixels.max()))
@@ -132,38 +128,16 @@ def as_batch(pictures: Sequence[np.ndarray]) -> np.ndarray:
     return batch
 
 
+def finite(stored: np.ndarray) -> np.ndarray:
+    """A float32 copy in which NaN and infinity are the lowest value."""
+    pixels = stored.astype(np.float32, order="C")
+    if stored.dtype.kind == "f" and not (usable := np.isfinite(pixels)).all():
+        pixels[~usable] = pixels[usable].min() if usable.any() else 0
+    return pixels
+
+
 def resample(pixels: np.ndarray, size: tuple[int, ...]) -> np.ndarray:
     """Resize to (rows, columns), edge to edge, averaging where both sides shrink."""
     shrinks = size[0] <= pixels.shape[0] and size[1] <= pixels.shape[1]
     method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
     return cv2.resize(pixels, size[::-1], interpolation=method)
-
-
-def _thinned(pixels: np.ndarray, side: int) -> np.ndarray:
-    return pixels[:: max(1, pixels.shape[0] // side), :: max(1, pixels.shape[1] // side)]
-
-
-def _percentiles(pixels: np.ndarray) -> tuple[float, float]:
-    ordered = np.sort(pixels, axis=None)
-    tail = len(ordered) // 200
-    return float(ordered[tail]), float(ordered[-1 - tail])
-
-
-def _body_box(pixels: np.ndarray) -> tuple[slice, slice]:
-    """The box around 98% of the tissue, with a margin. Thin level lines are the couch."""
-    height, width = pixels.shape[:2]
-    small = np.atleast_3d(_thinned(pixels, 128)).mean(-1)
-    small = small - _percentiles(small)[0]
-    bright = small[small >= small.mean()]
-    tissue = (small > 0.2 * bright.mean() if bright.size else small > 0).astype(np.uint8)
-    tissue = cv2.morphologyEx(tissue, cv2.MORPH_OPEN, np.ones((3, 1), np.uint8))
-    if not tissue.any():
-        return slice(0, height), slice(0, width)
-
-    def span(profile: np.ndarray, side: int) -> slice:
-        share = np.cumsum(np.r_[0, profile]) / profile.sum()
-        start, stop = np.interp([0.01, 0.99], share, np.linspace(0, side, len(share)))
-        margin = _BODY_MARGIN * (stop - start)
-        return slice(max(0, int(start - margin)), min(side, int(stop + margin) + 1))
-
-    return span(tissue.sum(1), height), span(tissue.sum(0), width)

@@ -9,18 +9,33 @@ from torch.nn import functional as F
 
 def add_adapters(encoder: nn.Module, layers: re.Pattern[str], rank: int) -> None:
     """Freeze the encoder. In modules whose names match `layers`, linear layers get an adapter, and
-    norms and biases go on learning."""
+    norms and biases go on learning. Not a convolution's, whose gradient costs as much as its
+    kernel's."""
     encoder.requires_grad_(False)
     for name, module in encoder.named_modules():
-        if not layers.search(name):
+        if not layers.search(name) or isinstance(module, nn.Conv2d):
             continue
         for parameter in module.parameters(recurse=False):
             parameter.requires_grad_(parameter.ndim == 1)
         if isinstance(module, nn.Linear):
-            outputs, inputs = module.weight.shape
-            module.adapter_down = nn.Parameter(torch.randn(rank, inputs) / inputs**0.5)
-            module.adapter_up = nn.Parameter(torch.zeros(outputs, rank))
-            module.register_forward_hook(_adapted)
+            _attach(module, rank)
+
+
+def restore_adapters(network: nn.Module, learned: dict[str, Tensor]) -> None:
+    """Put a `learned_state` back, so that it can go on learning while the rest stays frozen."""
+    for name, value in learned.items():
+        if name.endswith(".adapter_down"):
+            _attach(network.get_submodule(name.removesuffix(".adapter_down")), len(value))
+    for name, parameter in network.named_parameters():
+        parameter.requires_grad_(name in learned)
+    network.load_state_dict(network.state_dict() | learned)
+
+
+def _attach(layer: nn.Module, rank: int) -> None:
+    outputs, inputs = layer.get_parameter("weight").shape
+    layer.adapter_down = nn.Parameter(torch.randn(rank, inputs) / inputs**0.5)
+    layer.adapter_up = nn.Parameter(torch.zeros(outputs, rank))
+    layer.register_forward_hook(_adapted)
 
 
 def _adapted(module: nn.Module, inputs: tuple[Tensor], output: Tensor) -> Tensor:

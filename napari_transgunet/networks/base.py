@@ -24,6 +24,8 @@ class Network(nn.Module, ABC):
     the background's, read through a softmax.
     """
 
+    channels = 3
+
     @abstractmethod
     def heads(self, images: Tensor) -> Heads:
         """Everything that the loss supervises."""

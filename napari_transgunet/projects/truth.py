@@ -38,7 +38,7 @@ def truth_of(work: Work) -> Truth:
     with work.state.lock:
         first, known = work.axis, work.known(ids)
         mask = work.state.volumes["mask"].array.reshape(work.mask.shape).copy()
-        edited = work.edited.copy()
+        edited = work.edited > 0
     if not source.is_volume or (known == known[0]).all():
         first, known = 0, np.tile(known.all(0), (len(mask) if source.is_volume else 1, 1))
     array = blanked(source, hidden_voxels(source, work.project.blanks_for(work.id))).array

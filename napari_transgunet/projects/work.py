@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from napari_transgunet.projects.project import Project
 
 Slices = int | Iterable[int] | None
+BY_HAND, BY_TOOL = 1, 2
 _BRIEF_S = 0.02
 
 
@@ -39,8 +40,8 @@ class Work:
         )
         self.mask = self._kept.copy()
         """To show and to paint on. Tell `painted` of each stroke."""
-        self.edited = _read_only(edited.view(bool))
-        """Where a person painted or erased."""
+        self.edited = _read_only(edited)
+        """BY_HAND where a person painted or erased, BY_TOOL where they had a tool do it, else 0."""
         self.original = _read_only(original)
         """What the models drew."""
         self.changes = 0
@@ -75,12 +76,12 @@ class Work:
         with self._changing():
             kept, locked = self._kept.reshape(-1)[indices], self._locked(indices, values)
             self.mask.reshape(-1)[indices] = np.where(locked, kept, values)
-            differs, unmarked = kept != values, ~self.edited.reshape(-1)[indices]
+            differs, unmarked = kept != values, self.edited.reshape(-1)[indices] != BY_HAND
             changed, marked = differs & ~locked, unmarked & ~locked
             self._do(
                 [
                     Patch("mask", indices[changed], values[changed]),
-                    Patch("edited", indices[marked], 1),
+                    Patch("edited", indices[marked], BY_HAND),
                 ]
             )
             return bool((differs & locked).any())
@@ -97,7 +98,7 @@ class Work:
             locked = self._locked(indices, live[indices])
             live[indices[locked]] = kept[indices[locked]]
             indices = indices[~locked]
-            self._do([Patch("mask", indices, live[indices]), Patch("edited", indices, 1)])
+            self._do([Patch("mask", indices, live[indices]), Patch("edited", indices, BY_HAND)])
             return bool(locked.any())
 
     def edit(self, ids: np.ndarray, box: Box | None = None, hold: Sequence[int] = ()) -> None:
@@ -111,7 +112,7 @@ class Work:
             for indices, values in differences(self._kept, as_ids(ids), box):
                 free = ~self._locked(indices, values)
                 patches += [Patch("mask", indices[free], values[free])]
-                patches += [Patch("edited", indices[free], 1)]
+                patches += [Patch("edited", indices[free], BY_TOOL)]
             self._do(patches, Step([], holds=list(hold)))
 
     def propose(self, ids: np.ndarray, box: Box | None = None) -> int:
@@ -259,7 +260,7 @@ class Work:
     ) -> tuple[list[Patch], int]:
         patches, spared = [], 0
         for indices, values in changes:
-            closed, edited = self._locked(indices, values), self.edited.reshape(-1)[indices]
+            closed, edited = self._locked(indices, values), self.edited.reshape(-1)[indices] > 0
             if not overwrite:
                 old = self._kept.reshape(-1)[indices]
                 closed |= edited | self.state.acceptance.closed(indices, old, values)

@@ -97,7 +97,7 @@ def _export(network: "Network", size: tuple[int, int]) -> ov.Model:
         def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, ...]:
             return tuple(self.network.explain(images).values())
 
-    example = torch.zeros(1, 3, *size)
+    example = torch.zeros(1, network.channels, *size)
     with torch.no_grad(), warnings.catch_warnings(action="ignore"):  # the size is meant to be fixed
         names = list(network.eval().explain(example))
         traced = torch.jit.trace(Explained().eval(), example, check_trace=False)

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from napari_transgunet.errors import InputError
 from napari_transgunet.files import atomic_write
 from napari_transgunet.networks.adapters import learned_state
-from napari_transgunet.trainer.recipe import Recipe
+from napari_transgunet.trainer.recipe import Plan
 
 CHECKPOINT = "checkpoint.pt"
 
@@ -35,7 +35,7 @@ class Standing:
 
 class Checkpoint:
     def __init__(
-        self, folder: Path, recipe: Recipe, network: nn.Module, optimiser: torch.optim.Optimizer
+        self, folder: Path, recipe: Plan, network: nn.Module, optimiser: torch.optim.Optimizer
     ) -> None:
         self.path = folder / CHECKPOINT
         # The budget may change between attempts; the rest may not.

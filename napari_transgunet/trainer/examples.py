@@ -9,6 +9,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from napari_transgunet.errors import InputError
+from napari_transgunet.scans.finding import find_scans, scan_name
 from napari_transgunet.scans.geometry import Geometry
 from napari_transgunet.scans.labels import Label, Mask, ids_in, renumbered
 from napari_transgunet.scans.masks import read_mask
@@ -81,6 +82,9 @@ def _labels_held(sets: Sequence[DataSet]) -> dict[int, Label]:
 
 def read_examples(sources: Sequence[Source], data: Path, ids: Sequence[int]) -> Iterator[Example]:
     for source in sources:
+        if source.labelled == ():
+            yield from _unlabelled(source, data, len(ids))
+            continue
         found = find_data_set(data / source.folder)
         numbers = {id: IGNORED for id, name in found.names.items() if name == "ignore"}
         numbers |= {id: number for number, id in enumerate((0, *ids))}
@@ -101,6 +105,14 @@ def read_examples(sources: Sequence[Source], data: Path, ids: Sequence[int]) -> 
             known &= np.isin(ids, source.labelled or ids)
             classes = _as_classes(mask.array, numbers, path)
             yield Example(scan, classes, known, source.repeat, mask.notes)
+
+
+def _unlabelled(source: Source, data: Path, labels: int) -> Iterator[Example]:
+    for path in find_scans(data / source.folder):
+        if _chosen(scan_name(path), source):
+            scan = read_scan(path)
+            known = np.zeros((len(scan.array) if scan.is_volume else 1, labels), bool)
+            yield Example(scan, np.zeros(scan.geometry.shape, np.uint8), known, source.repeat)
 
 
 def announced(examples: Iterable[Example], announce: Callable[[str], None]) -> Iterator[Example]:

@@ -8,7 +8,9 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from multiprocessing import get_all_start_methods
 from pathlib import Path
+from typing import Protocol
 
+import numpy as np
 import torch
 from accelerate import Accelerator
 from torch.utils.data import DataLoader
@@ -18,12 +20,18 @@ from napari_transgunet.errors import InputError
 from napari_transgunet.networks.base import Network
 from napari_transgunet.trainer.checkpoint import Checkpoint, Standing
 from napari_transgunet.trainer.losses import Objective
-from napari_transgunet.trainer.recipe import Recipe, Schedule
-from napari_transgunet.trainer.samples import Batches, Sample
+from napari_transgunet.trainer.recipe import Plan, Schedule
 from napari_transgunet.trainer.shared_norm import SharedBatchNorm
 
 LOGS = "logs"
 _CHECKPOINT_SECONDS = 60
+
+
+class Lessons(Protocol):
+    epoch_size: int
+
+    def __getitem__(self, step: int) -> tuple[np.ndarray, ...]:
+        """The objective's arguments for this step, the images first."""
 
 
 def make_accelerator(device: str) -> Accelerator:
@@ -37,26 +45,23 @@ def make_accelerator(device: str) -> Accelerator:
 
 
 def fit(
-    network: Network,
-    recipe: Recipe,
-    samples: list[Sample],
+    objective: Objective,
+    plan: Plan,
+    batches: Lessons,
     folder: Path,
     accelerator: Accelerator,
     validate: Callable[[Network], float | None] = lambda network: None,
     progress: Callable[[Standing], None] = lambda standing: None,
 ) -> Standing:
-    """Train `network` in place, going on from the checkpoint in `folder` if there is one.
+    """Train the objective's network in place, going on from the checkpoint in `folder` if there is one.
 
     It ends with the weights that `validate` scored highest, or with the last if that gives None.
     `progress` is called after every step, and may raise to stop.
     """
-    schedule = recipe.schedule
-    batches = Batches(samples, recipe, accelerator.process_index, accelerator.num_processes)
+    schedule, network = plan.schedule, objective.network
     network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-    objective, optimiser = accelerator.prepare(
-        Objective(network, recipe.loss), _make_optimiser(network, schedule)
-    )
-    checkpoint = Checkpoint(folder, recipe, network, optimiser)
+    objective, optimiser = accelerator.prepare(objective, _make_optimiser(network, schedule))
+    checkpoint = Checkpoint(folder, plan, network, optimiser)
     now = checkpoint.resume()
     most = 8 if get_all_start_methods()[0] == "fork" else 2  # only a fork shares the samples
     workers = 0 if accelerator.device.type == "cpu" else min(most, (os.cpu_count() or 1) - 1)
@@ -66,7 +71,7 @@ def fit(
     main = accelerator.is_main_process
     with SummaryWriter(folder / LOGS, purge_step=now.step + 1) if main else nullcontext() as log:
         while now.done < 1:
-            images, classes, known = (x.to(accelerator.device) for x in next(loader))
+            images, *truth = (x.to(accelerator.device) for x in next(loader))
             torch.manual_seed(hash((schedule.seed, now.step, accelerator.process_index)) % 2**32)
             rate = learning_rate(schedule, now.done)
             for group in optimiser.param_groups:
@@ -74,7 +79,7 @@ def fit(
             objective.train()
             with SharedBatchNorm() if accelerator.num_processes > 1 else nullcontext():
                 images = images.contiguous(memory_format=torch.channels_last)
-                loss = objective(images, classes, known)
+                loss = objective(images, *truth)
             accelerator.backward(loss)
             if schedule.gradient_limit:
                 accelerator.clip_grad_norm_(network.parameters(), schedule.gradient_limit)
@@ -87,7 +92,7 @@ def fit(
             if not math.isfinite(now.loss):
                 raise InputError(f"Training diverged at step {now.step}; lower the learning rate.")
             now.step += 1
-            before, now.done = now.done, _share_spent(schedule, now, len(samples))
+            before, now.done = now.done, _share_spent(schedule, now, batches.epoch_size)
             if log:
                 log.add_scalar("train/loss", now.loss, now.step)
                 log.add_scalar("train/learning_rate", rate, now.step)

@@ -1,4 +1,4 @@
-"""Giving an encoder its ImageNet weights before training."""
+"""The weights that training starts from: ImageNet's, or an earlier model's."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -8,11 +8,29 @@ from safetensors.torch import load_file
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.models import hub
+from napari_transgunet.models.card import Card
+from napari_transgunet.models.folder import read_card, read_network
+from napari_transgunet.models.loading import model_folder
+from napari_transgunet.networks import build_network
 from napari_transgunet.networks.adapters import add_adapters
 from napari_transgunet.networks.base import Network
 from napari_transgunet.networks.encoders.p2t import P2T
 from napari_transgunet.networks.encoders.timm_encoder import TimmEncoder
 from napari_transgunet.trainer.recipe import Recipe
+
+
+def first_network(
+    recipe: Recipe, card: Card, announce: Callable[[str], None]
+) -> tuple[Network, hub.HubEncoder | None]:
+    """The network to train and, where it has adapters, what they are added to."""
+    if not recipe.start:
+        network = build_network(card.network, len(card.labels))
+        return network, prepare_encoder(network, recipe, announce)
+    folder = model_folder(recipe.start)
+    earlier = read_card(folder)
+    if (earlier.network, earlier.labels) != (card.network, card.labels):
+        raise InputError(f"The model {folder} has another network or other labels; match them.")
+    return read_network(folder, earlier, announce, to_train=True), earlier.hub_encoder
 
 
 def prepare_encoder(

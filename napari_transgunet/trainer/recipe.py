@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationErr
 
 from napari_transgunet.errors import InputError, first_problem
 from napari_transgunet.models.card import Design
-from napari_transgunet.trainer.augmentation import Augmentation
+from napari_transgunet.trainer.augmentation.settings import Augmentation
 
 
 class Source(BaseModel, frozen=True, extra="forbid"):
@@ -21,7 +21,8 @@ class Source(BaseModel, frozen=True, extra="forbid"):
     without: tuple[str, ...] = ()
     """Like `only`, shell patterns on the cases' names."""
     labelled: tuple[int, ...] | None = None
-    """The ids that these masks mark, if not all. The others are unknown, not background."""
+    """The ids that these masks mark, if not all. The others are unknown, not background. With
+    none, the folder holds only scans, for the recipe's teacher to mark."""
     repeat: PositiveInt = 1
     """How often an epoch holds each slice."""
 
@@ -70,28 +71,28 @@ class Adapters(BaseModel, frozen=True, extra="forbid"):
     rank: PositiveInt = 16
 
 
-class Recipe(BaseModel, frozen=True, extra="forbid"):
+class Plan(BaseModel, frozen=True, extra="forbid"):
+    """What the training loop needs of any recipe."""
+
+    schedule: Schedule
+
+
+class Recipe(Plan, frozen=True):
     model: Design
     encoder_weights: str = "random"
     """random, imagenet (timm's, from the Hugging Face Hub), or a file of P2T weights."""
     adapters: Adapters | None = None
     """Used only with imagenet weights."""
+    start: str | None = None
+    """A model of the same network and labels to go on from, in place of the two above."""
     teacher: str | None = None
-    """A model of the same network and labels. Training starts from its weights, and it marks the
-    labels that a source lacks."""
+    """A model of the same labels, which marks those that a source lacks."""
     train: tuple[Source, ...] = ()
     """By default `train/` under the data folder if it exists, else the data folder itself."""
     validation: tuple[Source, ...] = ()
     """By default `val/` beside `train/`. With none, the last weights are kept."""
     augmentation: Augmentation = Augmentation()
     loss: Loss = Loss()
-    schedule: Schedule
-
-    @model_validator(mode="after")
-    def _check_start(self) -> Self:
-        if self.teacher and self.adapters:
-            raise ValueError("adapters start from the Hub's encoder, so they cannot have a teacher")
-        return self
 
 
 def read_recipe(path: Path, settings: Sequence[str] = ()) -> Recipe:

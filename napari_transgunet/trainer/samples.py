@@ -69,7 +69,7 @@ class Batches:
     ) -> None:
         if recipe.schedule.batch_size % ranks:
             raise InputError(f"Set schedule.batch_size to a multiple of the {ranks} processes.")
-        self.samples, self.recipe = samples, recipe
+        self.samples, self.recipe, self.epoch_size = samples, recipe, len(samples)
         self.places = range(rank, recipe.schedule.batch_size, ranks)
 
     def __getitem__(self, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

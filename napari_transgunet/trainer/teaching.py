@@ -1,42 +1,47 @@
 """Completing partly labelled examples with an earlier model's masks."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.models.card import Card
-from napari_transgunet.models.folder import read_card, read_network
-from napari_transgunet.models.loading import model_folder
+from napari_transgunet.models.loading import load_model
 from napari_transgunet.models.model import Model
-from napari_transgunet.networks.base import Network
-from napari_transgunet.runtimes.torch_engine import TorchEngine
 from napari_transgunet.trainer import IGNORED
 from napari_transgunet.trainer.examples import Example
 
-_SURE, _POSSIBLE = 0.5, 0.03
+_POSSIBLE = 0.03
 
 
-def adopt_teacher(name_or_folder: str, card: Card, network: Network) -> Model:
-    """Give `network` the teacher's weights, and return the teacher."""
-    folder = model_folder(name_or_folder)
-    taught = read_card(folder)
-    if (taught.network, taught.labels) != (card.network, card.labels):
-        raise InputError(f"The teacher {folder} has another network or other labels; match them.")
-    teacher = read_network(folder, taught)
-    network.load_state_dict(teacher.state_dict())
-    return Model(taught, TorchEngine(teacher))
+def read_teacher(name_or_folder: str, card: Card, announce: Callable[[str], None]) -> Model:
+    teacher = load_model(name_or_folder, announce=announce)
+    if teacher.card.labels != card.labels:
+        raise InputError(f"The teacher {name_or_folder} has other labels; match them.")
+    return teacher
 
 
 def completed(example: Example, teacher: Model) -> Example:
-    """Labels that are unknown throughout become model-labelled; where the teacher hesitates, the
-    pixel is ignored. What people labelled, and slices that nobody reviewed, stay as they are."""
+    """Labels that are unknown throughout become model-labelled, with the teacher's clean-up. Where
+    it hesitates on a slice that holds the structure, or on one beside it, the pixel is ignored.
+
+    What people labelled stays as it is, and so do the slices that they left out of a scan.
+    """
+    if example.known.any(0).all():
+        return example
     classes, known = example.classes.copy(), example.known.copy()
-    result = teacher.begin(example.scan)
+    result = teacher.segment(example.scan)
     for position in np.flatnonzero(~known.any(0)).tolist():
-        chance = result.map("probability", label=teacher.card.labels[position].id)
-        free = np.isin(classes, (0, position + 1))
-        guess = np.select([chance > _SURE, chance > _POSSIBLE], [position + 1, IGNORED])
-        classes[free] = guess[free]
-        known[:, position] = example.known.any(1)
+        id = teacher.card.labels[position].id
+        found = result.labels == id
+        doubted = result.map("probability", label=id) > _POSSIBLE
+        if result.axis is not None:
+            holds = np.moveaxis(found, result.axis, 0).any((1, 2))
+            near = np.convolve(holds, [1, 1, 1])[1:-1] > 0
+            np.moveaxis(doubted, result.axis, 0)[~near] = False
+        free = np.isin(example.classes, (0, position + 1))
+        classes[free & doubted & np.isin(classes, (0, position + 1))] = IGNORED
+        classes[free & found] = position + 1
+    known[:, ~known.any(0)] = known.any(1, keepdims=True) | ~known.any()
     return replace(example, classes=classes, known=known)

@@ -11,7 +11,6 @@ from napari_transgunet.errors import InputError, first_problem
 from napari_transgunet.files import atomic_write, check_writable
 from napari_transgunet.models.card import Card, Score, Training
 from napari_transgunet.models.folder import CARD, save_model
-from napari_transgunet.networks import build_network
 from napari_transgunet.runtimes.devices import choose_device
 from napari_transgunet.runtimes.torch_engine import enough_memory
 from napari_transgunet.trainer.checkpoint import CHECKPOINT, Standing
@@ -23,10 +22,11 @@ from napari_transgunet.trainer.examples import (
     splits,
 )
 from napari_transgunet.trainer.loop import LOGS, fit, make_accelerator
-from napari_transgunet.trainer.pretrained import prepare_encoder
+from napari_transgunet.trainer.losses import Objective
+from napari_transgunet.trainer.pretrained import first_network
 from napari_transgunet.trainer.recipe import Recipe
-from napari_transgunet.trainer.samples import cut_samples
-from napari_transgunet.trainer.teaching import adopt_teacher, completed
+from napari_transgunet.trainer.samples import Batches, cut_samples
+from napari_transgunet.trainer.teaching import completed, read_teacher
 from napari_transgunet.trainer.validation import mean_dice
 
 
@@ -53,13 +53,12 @@ def train(
             f"The masks in {data} need correcting ({first_problem(error)})."
         ) from error
     torch.manual_seed(recipe.schedule.seed)
-    network = build_network(card.network, len(labels))
     with accelerator.local_main_process_first():
-        hub_encoder = prepare_encoder(network, recipe, announce)
+        network, hub_encoder = first_network(recipe, card, announce)
     ids = [label.id for label in labels]
     lessons = announced(read_examples(learned, data, ids), announce)
     if recipe.teacher:
-        teacher = adopt_teacher(recipe.teacher, card, network)
+        teacher = read_teacher(recipe.teacher, card, announce)
         lessons = (completed(example, teacher) for example in lessons)
     samples = cut_samples(lessons, card.preprocessing)
     if not any(sample.is_marked for sample in samples):
@@ -72,7 +71,9 @@ def train(
 
     validate = partial(mean_dice, card, sources=examples)
     with enough_memory("lower schedule.batch_size, and train into a new folder"):
-        end = fit(network, recipe, samples, out, accelerator, validate, progress)
+        batches = Batches(samples, recipe, accelerator.process_index, accelerator.num_processes)
+        objective = Objective(network, recipe.loss)
+        end = fit(objective, recipe, batches, out, accelerator, validate, progress)
 
     processes = accelerator.num_processes
     if accelerator.device.type == "cuda":

@@ -9,7 +9,7 @@ import pytest
 from napari_transgunet.errors import InputError
 from napari_transgunet.models.preprocessing import Preprocessing
 from napari_transgunet.trainer import IGNORED
-from napari_transgunet.trainer.augmentation import Augmentation
+from napari_transgunet.trainer.augmentation.settings import Augmentation
 from napari_transgunet.trainer.examples import find_labels, read_examples
 from napari_transgunet.trainer.recipe import Source
 from napari_transgunet.trainer.samples import cut_samples

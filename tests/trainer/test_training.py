@@ -10,6 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.models.folder import read_card, read_network
+from napari_transgunet.models.loading import needs_download
 from napari_transgunet.trainer.loop import learning_rate
 from napari_transgunet.trainer.recipe import Schedule, read_recipe
 from napari_transgunet.trainer.training import train
@@ -79,7 +80,10 @@ def test_the_learning_rate_warms_up_then_follows_a_cosine():
 def test_every_recipe_runs_a_few_steps(path, tmp_path):
     small = ["model.preprocessing.size=[64, 64]", "schedule.batch_size=2", "schedule.steps=2"]
     plan = read_recipe(path, [*small, 'encoder_weights="random"', "schedule.validations=1"])
-    plan = plan.model_copy(update={"teacher": plan.teacher and plan.model.name})
+    earlier = {"teacher": plan.teacher and "abdomen", "start": plan.start and plan.model.name}
+    if plan.start and needs_download(plan.model.name):
+        earlier["start"] = None
+    plan = plan.model_copy(update=earlier)
     for source in plan.train + plan.validation:
         image, mask = tiny.disc(0)
         name = source.only[0].replace("*", "1") + ".png"

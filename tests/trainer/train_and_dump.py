@@ -17,10 +17,11 @@ def dump(network, name):
     save_file(state, out.with_name(f"{name}.safetensors"))
 
 
-def fit_and_dump(network, *arguments):
+def fit_and_dump(objective, *arguments):
+    network = objective.network
     if launch_rank().total == 1:
         dump(network, "start")
-    standing = loop.fit(network, *arguments)
+    standing = loop.fit(objective, *arguments)
     dump(network, f"{out.name}-{launch_rank().number}")
     return standing
 
