@@ -7,13 +7,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from napari_transgunet.editing.editor import ClickEditor
     from napari_transgunet.errors import InputError
     from napari_transgunet.models.loading import load_model
     from napari_transgunet.scans.reading import read_scan
 
-__all__ = ["InputError", "load_model", "read_scan"]
+__all__ = ["ClickEditor", "InputError", "load_model", "read_scan"]
 
-_HOMES = {"InputError": "errors", "load_model": "models.loading", "read_scan": "scans.reading"}
+_HOMES = {
+    "ClickEditor": "editing.editor",
+    "InputError": "errors",
+    "load_model": "models.loading",
+    "read_scan": "scans.reading",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -10,6 +10,7 @@ from napari_transgunet.cli.console import report, system_failures
 from napari_transgunet.cli.download import download
 from napari_transgunet.cli.evaluate import evaluate
 from napari_transgunet.cli.export import export
+from napari_transgunet.cli.finetune import adopt, finetune
 from napari_transgunet.cli.info import info
 from napari_transgunet.cli.models import models
 from napari_transgunet.cli.segment import segment
@@ -25,6 +26,8 @@ _COMMANDS: tuple[Callable[..., None], ...] = (
     segment,
     evaluate,
     train,
+    finetune,
+    adopt,
     export,
 )
 _HELP = ["-h", "--help"]

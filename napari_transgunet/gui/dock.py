@@ -12,6 +12,7 @@ from napari_transgunet.gui.segment.tab import SegmentTab
 from napari_transgunet.gui.session import Session
 from napari_transgunet.gui.shelf import Shelf
 from napari_transgunet.gui.style import style_sheet
+from napari_transgunet.gui.train.tab import TrainTab
 from napari_transgunet.gui.wires import Wires
 
 NOTICE = "A research tool, not a medical device."
@@ -31,6 +32,10 @@ class Dock(QWidget):
         self.review = ReviewTab(self.session, self.shelf, self.segment.picker, self.wires)
         place = self.tabs.addTab(page(self.review, fill=True), "Review")
         self.review.wanted.connect(lambda: self.tabs.setCurrentIndex(place))
+        self.train = TrainTab(
+            self.session, self.shelf, self.segment.picker, self.review, self.wires
+        )
+        self.tabs.addTab(page(self.train), "Train")
         self.project = ProjectBar(self.session.keeper, self.wires)
         notice = Text(NOTICE, "hint")
         notice.setContentsMargins(8, 0, 8, 4)

@@ -35,6 +35,8 @@ class MaskLayer:
     ) -> None:
         """`begin` gives the work of a time point that has none. A given `layer` is taken over."""
         self.grid, self._begin = grid, begin
+        self.limits: tuple[float, float] | None = None
+        """The intensities that strokes may paint on."""
         first = next(iter(works.values()))
         self.project = first.project
         self.works: dict[Lead, Work] = {}
@@ -77,13 +79,15 @@ class MaskLayer:
         for lead in np.unique(leads, axis=0) if self.grid.lead else [np.zeros(0, int)]:
             here = (leads == lead).all(1)
             points = self.grid.to_scan(stroke.points[here])
-            blocked |= self._work_at(tuple(lead.tolist())).paint(points, stroke.after[here])
+            blocked |= self._work_at(tuple(lead.tolist())).paint(
+                points, stroke.after[here], self.limits
+            )
         if blocked:
             show_warning("A locked label was left as it is; unlock it in the Review tab.")
-        elif was_drawn:
+        elif was_drawn and not self.limits:
             self._drawn = self._changes()
             self.changed.emit()
-        self.sync(redraw=blocked)
+        self.sync(redraw=blocked or self.limits is not None)
 
     def undo(self) -> None:
         self._travel(Work.undo)

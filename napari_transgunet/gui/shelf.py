@@ -7,7 +7,7 @@ from pathlib import Path
 from threading import Lock
 
 from napari_transgunet.errors import InputError
-from napari_transgunet.models import loading
+from napari_transgunet.models import hub, loading
 from napari_transgunet.models.card import Card
 from napari_transgunet.models.folder import read_card
 from napari_transgunet.models.model import Model
@@ -42,8 +42,14 @@ class Shelf:
         except InputError:  # Its folder has gone or is damaged, which loading it will say.
             return False
 
+    def lacks_encoder(self) -> bool:
+        """Whether a new task would download one."""
+        return not hub.cached(f"timm/{hub.NEW_TASK_ENCODER}")
+
     def model(self, key: str, announce: Callable[[str], None]) -> Model:
         """Loaded and warm. It can take seconds, so call it from a worker."""
+        if key not in self.cards:
+            raise InputError("No model is chosen; choose one in the Segment tab, or fine-tune one.")
         version = (key, self.cards[key].weights_sha256)
         with self._lock:
             model = self._loaded.pop(version, None)

@@ -38,6 +38,7 @@ def style_sheet(theme_id: str) -> str:
             background: transparent; border: none; padding: 0 2px; color: rgba({text}, 185);
         }}
         QPushButton::menu-indicator {{ subcontrol-position: right center; right: 4px; }}
+        QPushButton:checked {{ background: #1f6fc4; color: white; }}
         QPushButton[role="main"] {{
             background: #1f6fc4; color: white; font-size: 13pt; font-weight: bold;
             min-height: 30px; border-radius: 4px;

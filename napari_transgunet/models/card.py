@@ -6,6 +6,8 @@ from pydantic import AfterValidator, BaseModel, Field
 
 from napari_transgunet.models.clean_up import CleanUp
 from napari_transgunet.models.hub import HubEncoder
+from napari_transgunet.models.lineage import Lineage
+from napari_transgunet.models.looks import Look
 from napari_transgunet.models.preprocessing import Preprocessing
 from napari_transgunet.networks import NetworkConfig
 from napari_transgunet.scans.labels import Label
@@ -55,6 +57,8 @@ class Design(BaseModel, frozen=True, extra="forbid"):
     summary: str = ""
     modalities: tuple[str, ...] = ()
     """DICOM codes of the scans that it is meant for; empty for any."""
+    least_width: float = Field(default=0, ge=0, le=1000)
+    """Millimetres. A scan whose slices are all cropped narrower shows another part of the body."""
     labels: Labels = ()
     network: NetworkConfig = Field(discriminator="kind")
     preprocessing: Preprocessing = Preprocessing()
@@ -71,3 +75,5 @@ class Card(Design, frozen=True):
     hub_encoder: HubEncoder | None = None
     training: Training | None = None
     scores: tuple[Score, ...] = ()
+    look: Look | None = None
+    lineage: Lineage | None = None

@@ -1,9 +1,15 @@
-"""What is done to the network's labels once all slices are in."""
+"""What is done to the network's answer: to each slice's logits, then to the whole mask."""
+
+from collections.abc import Callable
+from typing import Literal
 
 import cc3d
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from napari_transgunet.models.logits import margins
+
+_FLIPS = {"horizontal": (-1,), "vertical": (-2,), "both": (-2, -1)}
 _CUT_OFF_SHARE = 0.1
 _TAIL_SHARE = 0.2
 """Of a structure's largest cross-section. Nothing wider is ever cut off as a tail."""
@@ -12,11 +18,33 @@ _LEAST_SWELLING = 0.04
 
 
 class CleanUp(BaseModel, frozen=True, extra="forbid"):
+    flips: tuple[Literal["horizontal", "vertical", "both"], ...] = Field(default=(), max_length=3)
+    """The logits of these mirror images are averaged in."""
+
+    threshold: float = Field(default=0.5, gt=0, lt=1)
+    """The probability, against the background, from which a label is drawn."""
+
     single_piece: tuple[int, ...] = ()
     """The ids of structures that a patient has only one of."""
 
     tapering: tuple[int, ...] = ()
     """The ids of structures that narrow steadily towards their first and last slices."""
+
+    def averaged(
+        self, frames: np.ndarray, run: Callable[[np.ndarray], dict[str, np.ndarray]]
+    ) -> dict[str, np.ndarray]:
+        """What `run` gives for (N, 3, H, W) frames, with the logits averaged over the flips."""
+        if not self.flips:
+            return run(frames)
+        axes = [(), *(_FLIPS[flip] for flip in self.flips)]
+        outputs = run(np.concatenate([np.flip(frames, axis) for axis in axes]))
+        views = zip(np.split(outputs["logits"], len(axes)), axes, strict=True)
+        logits = np.mean([np.flip(view, axis) for view, axis in views], axis=0)
+        return {name: batch[: len(frames)] for name, batch in outputs.items()} | {"logits": logits}
+
+    def decided(self, logits: np.ndarray) -> np.ndarray:
+        """(labels, h, w): each label's margin, which is positive where it is to be drawn."""
+        return margins(logits) - float(np.log(self.threshold / (1 - self.threshold)))
 
     def apply(self, stack: np.ndarray) -> None:
         """Clean (slices, rows, columns) in place."""

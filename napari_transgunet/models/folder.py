@@ -6,10 +6,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import safetensors.numpy
 from pydantic import ValidationError
+from safetensors import SafetensorError
 
 from napari_transgunet.errors import InputError, first_problem
 from napari_transgunet.files import atomic_write
+from napari_transgunet.models import familiarity
 from napari_transgunet.models.card import FORMAT_VERSION, Card
 from napari_transgunet.networks import build_network
 
@@ -46,12 +49,18 @@ def read_weights(folder: Path, card: Card) -> bytes:
     return weights
 
 
+def read_familiar(folder: Path, card: Card) -> tuple[familiarity.Familiar, ...]:
+    try:
+        return familiarity.from_arrays(safetensors.numpy.load(read_weights(folder, card)))
+    except (SafetensorError, KeyError) as error:
+        raise _damaged(folder, f"{WEIGHTS} is not as training wrote it") from error
+
+
 def read_network(
     folder: Path, card: Card, announce: Callable[[str], None] = print, to_train: bool = False
 ) -> "Network":
     """The PyTorch network, in float32 and ready to evaluate. Adapters are merged into it, unless
     it is read `to_train` them further."""
-    from safetensors import SafetensorError
     from safetensors.torch import load, load_file
 
     from napari_transgunet.networks.adapters import merged, restore_adapters
@@ -60,42 +69,57 @@ def read_network(
     network = build_network(card.network, len(card.labels))
     try:
         base = {}
+        learned = {k: v for k, v in load(weights).items() if not k.startswith(familiarity.PREFIX)}
         if card.hub_encoder:
             encoder: Any = network.encoder
             encoder.load_pretrained(load_file(card.hub_encoder.verified(announce)))
             base = encoder.state_dict(prefix="encoder.")
         if base and to_train:
-            restore_adapters(network, load(weights))
+            restore_adapters(network, learned)
         else:
-            network.load_state_dict(merged(base, load(weights)))
+            network.load_state_dict(merged(base, learned))
     except (RuntimeError, SafetensorError, KeyError, AttributeError) as error:
         raise _damaged(folder, f"{WEIGHTS} does not fit the network in {CARD}") from error
     return network.eval()
 
 
-def packed(network: "Network") -> bytes:
-    """Matrices and kernels are stored in float16. Vectors, such as batch norm's, are not rounded."""
+def packed(network: "Network", familiar: tuple[familiarity.Familiar, ...] = ()) -> bytes:
+    """Matrices and kernels are stored in float16. Vectors, such as batch norm's, are not."""
+    import torch
     from safetensors.torch import save
 
     from napari_transgunet.networks.adapters import learned_state
 
+    extras = {k: torch.from_numpy(v) for k, v in familiarity.as_arrays(familiar).items()}
     tensors = {
         name: (value.half() if value.ndim > 1 and value.is_floating_point() else value).contiguous()
-        for name, value in learned_state(network).items()
+        for name, value in (learned_state(network) | extras).items()
     }
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise InputError("Training diverged, so there is no model; lower the learning rate.")
     return save(tensors)
 
 
-def save_model(folder: Path, card: Card, network: "Network") -> Card:
+def save_model(
+    folder: Path, card: Card, network: "Network", familiar: tuple[familiarity.Familiar, ...] = ()
+) -> Card:
     """Write a model, the card last, and return the card with its checksum."""
-    weights = packed(network)
+    weights = packed(network, familiar)
     card = card.model_copy(update={"weights_sha256": hashlib.sha256(weights).hexdigest()})
     with atomic_write(folder / WEIGHTS) as draft:
         draft.write_bytes(weights)
     write_card(folder, card)
     return card
+
+
+def copy_model(source: Path, target: Path) -> None:
+    card = read_card(source)
+    weights = read_weights(source, card)
+    if (target / CARD).exists():
+        raise InputError(f"{target} already holds a model; choose another folder.")
+    with atomic_write(target / WEIGHTS) as draft:
+        draft.write_bytes(weights)
+    write_card(target, card)
 
 
 def write_card(folder: Path, card: Card) -> None:

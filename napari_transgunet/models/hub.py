@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from napari_transgunet.errors import InputError
 
+NEW_TASK_ENCODER = "convnext_tiny.fb_in22k_ft_in1k"
 _FILE = "model.safetensors"
 
 

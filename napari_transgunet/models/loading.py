@@ -8,7 +8,7 @@ from pathlib import Path
 from napari_transgunet.errors import InputError
 from napari_transgunet.models import hub
 from napari_transgunet.models.card import Card
-from napari_transgunet.models.folder import CARD, read_card, read_network, read_weights
+from napari_transgunet.models.folder import CARD, read_card, read_familiar, read_network
 from napari_transgunet.models.model import Model
 from napari_transgunet.runtimes.engine import open_engine
 
@@ -17,7 +17,8 @@ STARTERS = Path(__file__).with_name("starters")
 
 def starter_cards() -> dict[str, Card]:
     """The models that come with the package, by name."""
-    return {path.parent.name: read_card(path.parent) for path in sorted(STARTERS.glob(f"*/{CARD}"))}
+    folders = sorted(path.parent for path in STARTERS.glob(f"*/{CARD}"))
+    return {folder.name: read_card(folder) for folder in folders}
 
 
 def model_folder(name_or_folder: str | Path) -> Path:
@@ -45,8 +46,8 @@ def load_model(
     """`device` is auto, cpu, cuda, cuda:N or mps. `announce` is told before a download."""
     folder = model_folder(name_or_folder)
     card = read_card(folder)
-    read_weights(folder, card)
+    familiar = read_familiar(folder, card)
     identity = card.model_dump_json(include={"network", "labels", "weights_sha256", "hub_encoder"})
     key = hashlib.sha256(identity.encode()).hexdigest()
     build = partial(read_network, folder, card, announce)
-    return Model(card, open_engine(build, card.preprocessing.size, key, device))
+    return Model(card, open_engine(build, card.preprocessing.size, key, device), familiar)

@@ -16,11 +16,11 @@ def margins(logits: np.ndarray) -> np.ndarray:
     return logits if len(logits) == 1 else logits[1:] - logits[0]
 
 
-def winners(logits: np.ndarray, ids: Sequence[int], size: tuple[int, int]) -> np.ndarray:
-    """The most probable label id of each pixel."""
+def winners(margins: np.ndarray, ids: Sequence[int], size: tuple[int, int]) -> np.ndarray:
+    """For each pixel, the id with the highest margin above zero."""
     labels = np.zeros(size, np.uint8)
     best = np.zeros(size, np.float32)
-    for id, margin in zip(ids, margins(logits), strict=True):
+    for id, margin in zip(ids, margins, strict=True):
         if margin.max() > 0:
             large = enlarge(margin, size)
             np.copyto(labels, id, where=large > best)

@@ -1,10 +1,11 @@
 """A trained network that segments scans."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from napari_transgunet.models.card import Card
+from napari_transgunet.models.familiarity import Familiar
 from napari_transgunet.models.segmentation import Segmentation
 from napari_transgunet.runtimes.engine import Engine
 from napari_transgunet.scans.scan import Scan
@@ -13,8 +14,8 @@ from napari_transgunet.scans.scan import Scan
 class Model:
     """Get one from `load_model`. It may be used from several threads."""
 
-    def __init__(self, card: Card, engine: Engine) -> None:
-        self.card, self.engine = card, engine
+    def __init__(self, card: Card, engine: Engine, familiar: Sequence[Familiar] = ()) -> None:
+        self.card, self.engine, self.familiar = card, engine, familiar
 
     def segment(self, scan: Scan, progress: Callable[[float], None] | None = None) -> Segmentation:
         """`progress` is called with the share done, from 0 to 1, and may raise to cancel."""
@@ -26,8 +27,10 @@ class Model:
 
     def begin(self, scan: Scan) -> Segmentation:
         """An empty result, for a caller that steps through `fill` itself."""
-        return Segmentation(scan, self.card, self.engine)
+        return Segmentation(scan, self.card, self.engine, self.familiar)
 
     def warm_up(self) -> None:
         """Do now what would slow the first slice down."""
-        self.engine.run(np.zeros((1, 3, *self.card.preprocessing.size), np.float32), ["logits"])
+        views = 1 + len(self.card.clean_up.flips)
+        frames = np.zeros((views, 3, *self.card.preprocessing.size), np.float32)
+        self.engine.run(frames, ["logits"])

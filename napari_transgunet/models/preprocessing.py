@@ -13,7 +13,9 @@ from napari_transgunet.models.cropping import BOXES, percentiles, thinned
 from napari_transgunet.scans.orientation import View, radiological_view, stored_view
 from napari_transgunet.scans.scan import Scan
 
-Side = Annotated[int, Field(ge=32, le=1024)]
+LONGEST_SIDE = 1536
+Side = Annotated[int, Field(ge=32, le=LONGEST_SIDE)]
+PLANES = ("axial", "coronal", "sagittal")
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -21,8 +23,10 @@ _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 class Preprocessing(BaseModel, frozen=True, extra="forbid"):
     size: tuple[Side, Side] = (352, 352)
     """The rows and columns of a frame."""
-    plane: Literal["stored", "axial"] = "stored"
-    """Slices as the file holds them, or axial ones in the radiological view."""
+    plane: Literal["stored", "axial", "coronal", "sagittal"] = "stored"
+    """Slices as the file holds them, or those of this plane in the radiological view."""
+    context: int = Field(default=0, ge=0, le=8)
+    """For grey scans: the slices this far before and after fill the other two channels."""
     crop: Literal["none", "body", "picture"] = "none"
     """Each slice is cut to the body, or freed of the black border around the picture."""
     intensity: Literal["range", "percentiles"] = "range"
@@ -60,8 +64,10 @@ class Slicer:
 
     def __init__(self, scan: Scan, settings: Preprocessing) -> None:
         self.scan, self.settings = scan, settings
-        choose_view = radiological_view if settings.plane == "axial" else stored_view
+        choose_view = stored_view if settings.plane == "stored" else radiological_view
         self.view: View = choose_view(scan.geometry)
+        if len(self.view.letters) == 3:
+            self.view = self.view.across(PLANES.index(settings.plane))
         lengths = [scan.geometry.shape[axis] for axis in self.view.axes]
         if scan.is_volume and 1 in lengths:  # One slice, stored along another axis.
             self.view = self.view.across(lengths.index(1))
@@ -89,13 +95,26 @@ class Slicer:
         box = BOXES[self.settings.crop](pixels)
         low, high = self._range(pixels[box])
         small = resample(pixels[box], self.settings.size)
+        if (reach := self.settings.context) and small.ndim == 2:
+            numbers = np.clip([number - reach, number + reach], 0, len(self) - 1)
+            before, after = (resample(self._values(n)[box], self.settings.size) for n in numbers)
+            small = np.dstack([before, small, after])
         scaled = ((small - low) / (high - low or 1)).clip(0, 1)
         return Frame(np.atleast_3d(1 - scaled if self.scan.inverted else scaled), box)
 
+    def width(self) -> float | None:
+        """In mm, of the widest of a few slices as they are cropped. None if spacing is unknown."""
+        if not (step := self.scan.geometry.spacing[self.view.axes[-1]]):
+            return None
+        boxes = (BOXES[self.settings.crop](self._values(n))[1] for n in self._spread(5))
+        return step * max(box.stop - box.start for box in boxes)
+
     def sample(self) -> np.ndarray:
         """Some thousands of stored values from all over the scan."""
-        numbers = np.unique(np.linspace(0, len(self) - 1, 7).astype(int))
-        return np.stack([thinned(np.asarray(self._slices[n]), 64) for n in numbers])
+        return np.stack([thinned(np.asarray(self._slices[n]), 64) for n in self._spread(7)])
+
+    def _spread(self, count: int) -> list[int]:
+        return np.unique(np.linspace(0, len(self) - 1, count).astype(int)).tolist()
 
     def _values(self, number: int) -> np.ndarray:
         pixels = finite(np.asarray(self._slices[number]))

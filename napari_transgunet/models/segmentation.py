@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 from napari_transgunet.errors import InputError
 from napari_transgunet.models.card import Card
 from napari_transgunet.models.explanation import Explanation
-from napari_transgunet.models.fit import mismatches
+from napari_transgunet.models.familiarity import Familiar
+from napari_transgunet.models.fit import mismatches, unfamiliar
 from napari_transgunet.models.logits import doubt, winners
 from napari_transgunet.models.maps import LINKS, MAPS
 from napari_transgunet.models.preprocessing import Frame, Slicer, as_batch
@@ -27,18 +28,25 @@ _LEAST_STRUCTURE = 0.005
 class Segmentation:
     """Empty until `fill` runs. `Model.segment` returns it filled."""
 
-    def __init__(self, scan: Scan, card: Card, engine: Engine) -> None:
+    def __init__(
+        self, scan: Scan, card: Card, engine: Engine, familiar: Sequence[Familiar] = ()
+    ) -> None:
         self.scan, self.card = scan, card
-        self._engine = engine
+        self._engine, self._familiar = engine, familiar
         self._slicer = Slicer(scan, card.preprocessing)
         self.labels = np.zeros(scan.geometry.shape, np.uint8)
         """Label ids on the grid of `scan.array`."""
-        self.warnings = mismatches(self._slicer, card)
-        """Sentences on how this scan differs from those that the model knows."""
+        self._mismatches = mismatches(self._slicer, card)
+        self._strangeness: dict[int, float] = {}
         self._doubts = np.full((len(self._slicer), 2), np.nan)
         self._explain = lru_cache(_EXPLAINED_SLICES)(
             partial(Explanation, self._slicer, engine=engine)
         )
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Sentences on how this scan differs from those that the model knows."""
+        return (*self._mismatches, *unfamiliar(list(self._strangeness.values()), self.card))
 
     @property
     def mask(self) -> Mask:
@@ -138,9 +146,15 @@ class Segmentation:
         ids = [label.id for label in self.card.labels]
 
         def place(number: int, frame: Frame, logits: np.ndarray) -> None:
-            stack[number][frame.box] = winners(logits, ids, frame.extent)
+            stack[number][frame.box] = winners(
+                self.card.clean_up.decided(logits), ids, frame.extent
+            )
             self._doubts[number] = doubt(logits)
 
         frames = list(pool.map(self._slicer.frame, numbers))
-        logits = self._engine.run(as_batch([frame.pixels for frame in frames]), ["logits"])
-        list(pool.map(place, numbers, frames, logits["logits"]))
+        run = partial(self._engine.run, names=["logits", *["features"] * bool(self._familiar)])
+        outputs = self.card.clean_up.averaged(as_batch([frame.pixels for frame in frames]), run)
+        list(pool.map(place, numbers, frames, outputs["logits"]))
+        if self._familiar:
+            nearest = np.min([x.strangeness(outputs["features"]) for x in self._familiar], axis=0)
+            self._strangeness |= zip(numbers, nearest.tolist(), strict=True)

@@ -14,6 +14,8 @@ from filelock import BaseFileLock
 from platformdirs import user_data_path
 
 from napari_transgunet.errors import InputError
+from napari_transgunet.models.folder import read_card
+from napari_transgunet.projects import versions
 from napari_transgunet.projects.folder import ProjectBusy, is_project, lock, write_bytes
 from napari_transgunet.projects.project import Project
 from napari_transgunet.scans.labels import Label
@@ -52,6 +54,11 @@ def _default_name(card: "Card | LabelSet | None") -> str:
     """Of the default project's folder, but for its number."""
     if card is None:
         return "no-model"
+    if getattr(card, "lineage", None):  # A version goes on in the project that it came from.
+        for path in (_home() / "projects").glob("*/models/*/card.json"):
+            with suppress(InputError):
+                if read_card(path.parent) == card:
+                    return path.parents[2].name.rpartition("-")[0]
     labels = repr([card.name, *((label.id, label.name) for label in card.labels)])
     digest = hashlib.sha256(labels.encode()).hexdigest()[:8]
     return f"{re.sub('[^a-z0-9]+', '-', card.name.lower())[:40]}-{digest}"
@@ -72,6 +79,15 @@ def default_project(card: "Card | LabelSet | None") -> Project:
     if card:
         project.adopt_labels(card.labels, card.name)
     return project
+
+
+def default_model(card: "Card | None") -> str | None:
+    """The current model of this one's default project, if a version was ever fine-tuned there."""
+    folder = next(_numbered(_default_name(card)))
+    with suppress(InputError):
+        if (folder / "models").is_dir():
+            return versions.current(Project(folder, read_only=True))
+    return None
 
 
 def title_of(folder: Path) -> str:

@@ -38,7 +38,7 @@ def truth_of(work: Work) -> Truth:
     with work.state.lock:
         first, known = work.axis, work.known(ids)
         mask = work.state.volumes["mask"].array.reshape(work.mask.shape).copy()
-        edited = work.edited > 0
+        edited = work.edited.copy()
     if not source.is_volume or (known == known[0]).all():
         first, known = 0, np.tile(known.all(0), (len(mask) if source.is_volume else 1, 1))
     array = blanked(source, hidden_voxels(source, work.project.blanks_for(work.id))).array
@@ -49,7 +49,7 @@ def truth_of(work: Work) -> Truth:
     for plane, row in zip(mask if source.is_volume else [mask], known, strict=True):
         if not row.all():
             plane[:] = lookup(dict(zip(ids, np.where(row, ids, 0), strict=True)))[plane]
-    return Truth(Scan(array, _turned(source.geometry, axes)), mask, known, edited, axes)
+    return Truth(Scan(array, _turned(source.geometry, axes)), mask, known, edited > 0, axes)
 
 
 def with_ignored(truth: Truth, labels: Sequence[Label]) -> np.ndarray:

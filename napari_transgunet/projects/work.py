@@ -66,18 +66,21 @@ class Work:
             array[...] = self.mask
             self.mask = array
 
-    def paint(self, points: np.ndarray, values: np.ndarray) -> bool:
+    def paint(
+        self, points: np.ndarray, values: np.ndarray, limits: tuple[float, float] | None = None
+    ) -> bool:
         """A person's stroke over these (N, 2 or 3) indices, of which the last counts where they
         repeat. Voxels that had their value already are that person's work too. True if a locked
-        label was in the way."""
+        label was in the way. No label is put on intensities outside the `limits`."""
         flat = np.ravel_multi_index(tuple(points.T), self.mask.shape)
         indices, last = np.unique(flat[::-1], return_index=True)
         values = as_ids(values)[::-1][last]
         with self._changing():
             kept, locked = self._kept.reshape(-1)[indices], self._locked(indices, values)
-            self.mask.reshape(-1)[indices] = np.where(locked, kept, values)
+            spared = locked | (self._outside(indices, limits) & (values > 0))
+            self.mask.reshape(-1)[indices] = np.where(spared, kept, values)
             differs, unmarked = kept != values, self.edited.reshape(-1)[indices] != BY_HAND
-            changed, marked = differs & ~locked, unmarked & ~locked
+            changed, marked = differs & ~spared, unmarked & ~spared
             self._do(
                 [
                     Patch("mask", indices[changed], values[changed]),
@@ -254,6 +257,13 @@ class Work:
     def _locked(self, indices: np.ndarray, values: np.ndarray) -> np.ndarray:
         locked = lookup({label.id: label.locked for label in self.project.labels}).view(bool)
         return locked[self._kept.reshape(-1)[indices]] | locked[values]
+
+    def _outside(self, indices: np.ndarray, limits: tuple[float, float] | None) -> np.ndarray:
+        if limits is None:
+            return np.zeros(len(indices), bool)
+        values = self.scan.array[np.unravel_index(indices, self.mask.shape)]
+        values = values[:, :3].mean(1) if self.scan.is_rgb else values
+        return ~((values >= limits[0]) & (values <= limits[1]))
 
     def _proposed(
         self, changes: Iterable[tuple[np.ndarray, np.ndarray]], overwrite: bool = False

@@ -19,13 +19,21 @@ def enough_memory(remedy: str) -> Iterator[None]:
 
 
 class TorchEngine:
-    def __init__(self, network: Network, device: str | torch.device = "cpu") -> None:
+    def __init__(
+        self, network: Network, device: str | torch.device = "cpu", fast: bool = False
+    ) -> None:
+        """On a CPU it keeps to float32, unless it is to be `fast` and the CPU has bfloat16."""
         self._device = torch.device(device)
         self._network = network.to(self._device).eval()
-        self._half = self._device.type == "cuda"
-        precision = "float16" if self._half else "float32"
+        in_bfloat = fast and self._device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
+        self._half = self._device.type == "cuda" or in_bfloat
+        precision = "bfloat16" if in_bfloat else "float16" if self._half else "float32"
         self.description = f"{self._device.type.upper()} (PyTorch, {precision})"
         self.batch_size = 8 if self._device.type == "cpu" else 16
+
+    def _batch_for(self, size: Sequence[int]) -> int:
+        """Fewer of frames that are large, so that memory stays bounded."""
+        return max(1, min(self.batch_size, self.batch_size * 352**2 // (size[0] * size[1])))
 
     def run(self, batch: np.ndarray, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
         with (
@@ -33,7 +41,12 @@ class TorchEngine:
             torch.no_grad(),
             torch.autocast(self._device.type, enabled=self._half),
         ):
-            tensors = self._network.explain(torch.from_numpy(batch).to(self._device))
+            parts = torch.from_numpy(batch).split(self._batch_for(batch.shape[-2:]))
+            outputs = [self._run(part, names) for part in parts]
+        return {name: np.concatenate([part[name] for part in outputs]) for name in outputs[0]}
+
+    def _run(self, images: torch.Tensor, names: Sequence[str] | None) -> dict[str, np.ndarray]:
+        tensors = self._network.explain(images.to(self._device, memory_format=torch.channels_last))
         wanted = {name: tensors[name] for name in names or tensors}
         return {
             name: (tensor.float() if tensor.is_floating_point() else tensor).cpu().numpy()

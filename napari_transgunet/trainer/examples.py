@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 from zipfile import BadZipFile
 
@@ -29,10 +30,23 @@ class Example:
     classes: np.ndarray
     """On the scan's grid: 0 for the background, n for the n-th label, or IGNORED."""
     known: np.ndarray
-    """(slices along the scan's first axis, labels): where `classes` is truth."""
+    """(slices along `axis`, labels): where `classes` is truth."""
     repeat: int = 1
     notes: tuple[str, ...] = ()
     """What had to be assumed to read the mask."""
+    corrected: np.ndarray | None = None
+    """On the scan's grid: where a person changed the mask, if that is known."""
+    axis: int = 0
+
+    def slices(self, array: np.ndarray) -> np.ndarray:
+        """An array on the scan's grid as the slices that `known` counts."""
+        return np.moveaxis(array, self.axis, 0) if self.scan.is_volume else array[None]
+
+    def marked(self) -> np.ndarray:
+        """On the scan's grid: where a structure is, on the slices of which something is known."""
+        marked = (self.classes != 0) & (self.classes != IGNORED)
+        self.slices(marked)[~self.known.any(1)] = False
+        return marked
 
 
 def splits(recipe: Recipe, data: Path) -> tuple[Sequence[Source], Sequence[Source]]:
@@ -84,27 +98,38 @@ def read_examples(sources: Sequence[Source], data: Path, ids: Sequence[int]) -> 
     for source in sources:
         if source.labelled == ():
             yield from _unlabelled(source, data, len(ids))
-            continue
-        found = find_data_set(data / source.folder)
-        numbers = {id: IGNORED for id, name in found.names.items() if name == "ignore"}
-        numbers |= {id: number for number, id in enumerate((0, *ids))}
-        cases = [case for case in found.cases if _chosen(case.name, source)]
-        if not cases:
-            raise InputError(f"The recipe selects no case of {data / source.folder}; correct it.")
-        seen = {Label.numbered(id, name) for id, name in found.names.items()}
-        for case in cases:
-            scan, mask = _read(case, numbers)
-            path = (*case.masks, case.image)[0]
-            if pair := renumbered(mask.labels, seen):
-                raise InputError(
-                    f"{path} has {pair[0].name} as label {pair[0].id}, which elsewhere is "
-                    f"{pair[1].id}; number the masks alike, as a project's training export does."
-                )
-            seen.update(mask.labels)
-            known = read_known(path, ids, len(mask.array) if scan.is_volume else 1)
-            known &= np.isin(ids, source.labelled or ids)
-            classes = _as_classes(mask.array, numbers, path)
-            yield Example(scan, classes, known, source.repeat, mask.notes)
+        else:
+            yield from (read() for _, read in readers(source, data, ids))
+
+
+def readers(
+    source: Source, data: Path, ids: Sequence[int]
+) -> list[tuple[str, Callable[[], Example]]]:
+    """Each case's name, and a function that reads it."""
+    found = find_data_set(data / source.folder)
+    numbers = {id: IGNORED for id, name in found.names.items() if name == "ignore"}
+    numbers |= {id: number for number, id in enumerate((0, *ids))}
+    cases = [case for case in found.cases if _chosen(case.name, source)]
+    if not cases:
+        raise InputError(f"No case of {data / source.folder} is selected; add or select one.")
+    seen = {Label.numbered(id, name) for id, name in found.names.items()}
+
+    def read(case: Case) -> Example:
+        scan, mask = _read(case, numbers)
+        path = (*case.masks, case.image)[0]
+        if pair := renumbered(mask.labels, seen):
+            raise InputError(
+                f"{path} has {pair[0].name} as label {pair[0].id}, which elsewhere is "
+                f"{pair[1].id}; number the masks alike, as a project's training export does."
+            )
+        seen.update(mask.labels)
+        known = read_known(path, ids, len(mask.array) if scan.is_volume else 1)
+        known &= np.isin(ids, source.labelled or ids)
+        return Example(
+            scan, _as_classes(mask.array, numbers, path), known, source.repeat, mask.notes
+        )
+
+    return [(case.name, partial(read, case)) for case in cases]
 
 
 def _unlabelled(source: Source, data: Path, labels: int) -> Iterator[Example]:

@@ -4,17 +4,17 @@ import math
 import os
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from multiprocessing import get_all_start_methods
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import torch
 from accelerate import Accelerator
 from torch.utils.data import DataLoader
-from torch.utils.tensorboard import SummaryWriter
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.networks.base import Network
@@ -48,35 +48,39 @@ def fit(
     objective: Objective,
     plan: Plan,
     batches: Lessons,
-    folder: Path,
+    folder: Path | None,
     accelerator: Accelerator,
     validate: Callable[[Network], float | None] = lambda network: None,
     progress: Callable[[Standing], None] = lambda standing: None,
+    stop: Callable[[], bool] = lambda: False,
 ) -> Standing:
-    """Train the objective's network in place, going on from the checkpoint in `folder` if there is one.
+    """Train the objective's network in place. `folder` keeps logs and a checkpoint to resume.
 
     It ends with the weights that `validate` scored highest, or with the last if that gives None.
-    `progress` is called after every step, and may raise to stop.
+    `progress` is called after every step, and may raise to abandon the run; `stop` ends it well.
     """
     schedule, network = plan.schedule, objective.network
     network.to(accelerator.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     objective, optimiser = accelerator.prepare(objective, _make_optimiser(network, schedule))
-    checkpoint = Checkpoint(folder, plan, network, optimiser)
-    now = checkpoint.resume()
+    checkpoint = Checkpoint(folder, plan, network, optimiser) if folder else None
+    now = checkpoint.resume() if checkpoint else Standing()
     most = 8 if get_all_start_methods()[0] == "fork" else 2  # only a fork shares the samples
     workers = 0 if accelerator.device.type == "cpu" else min(most, (os.cpu_count() or 1) - 1)
     steps = range(now.step, sys.maxsize)
     loader = iter(DataLoader(batches, None, sampler=steps, num_workers=workers))  # type: ignore[arg-type]
     started, saved = time.monotonic() - now.seconds, now.seconds
-    main = accelerator.is_main_process
-    with SummaryWriter(folder / LOGS, purge_step=now.step + 1) if main else nullcontext() as log:
-        while now.done < 1:
+    writes, stopped = accelerator.is_main_process, False
+    with _log(folder if writes else None, now.step) as log:
+        while now.done < 1 and not stopped:
             images, *truth = (x.to(accelerator.device) for x in next(loader))
             torch.manual_seed(hash((schedule.seed, now.step, accelerator.process_index)) % 2**32)
             rate = learning_rate(schedule, now.done)
             for group in optimiser.param_groups:
                 group["lr"] = rate * group["factor"]
             objective.train()
+            for module in network.modules() if schedule.frozen_statistics else ():
+                if isinstance(module, torch.nn.BatchNorm2d):
+                    module.eval()
             with SharedBatchNorm() if accelerator.num_processes > 1 else nullcontext():
                 images = images.contiguous(memory_format=torch.channels_last)
                 loss = objective(images, *truth)
@@ -97,15 +101,16 @@ def fit(
                 log.add_scalar("train/loss", now.loss, now.step)
                 log.add_scalar("train/learning_rate", rate, now.step)
             due = int(now.done * schedule.validations) > int(before * schedule.validations)
-            if due and (dice := validate(network)) is not None:
+            stopped = stop()
+            if (due or stopped) and (dice := validate(network)) is not None:
                 now.note_validation(dice, network)
                 if log:
                     log.add_scalar("validation/dice", dice, now.step)
-            if main and (due or now.seconds - saved > _CHECKPOINT_SECONDS):
+            if checkpoint and writes and (due or now.seconds - saved > _CHECKPOINT_SECONDS):
                 checkpoint.save(now)
                 saved = now.seconds
             progress(now)
-    if now.best_weights:
+    if now.best_weights and (stopped or schedule.keep == "best"):
         network.load_state_dict(now.best_weights, strict=False)
     return now
 
@@ -119,6 +124,14 @@ def learning_rate(schedule: Schedule, done: float) -> float:
     return final + (peak - final) * (1 + math.cos(angle)) / 2
 
 
+def _log(folder: Path | None, step: int) -> AbstractContextManager[Any]:
+    if folder is None:
+        return nullcontext()
+    from torch.utils.tensorboard import SummaryWriter
+
+    return SummaryWriter(folder / LOGS, purge_step=step + 1)
+
+
 def _share_spent(schedule: Schedule, now: Standing, epoch_size: int) -> float:
     spent = (
         (now.step * schedule.batch_size / epoch_size, schedule.epochs),
@@ -129,10 +142,12 @@ def _share_spent(schedule: Schedule, now: Standing, epoch_size: int) -> float:
 
 
 def _make_optimiser(network: Network, schedule: Schedule) -> torch.optim.Optimizer:
-    named = [(name, p) for name, p in network.named_parameters() if p.requires_grad]
-    groups = [
-        {"params": [p for name, p in named if name.startswith("encoder.") == own], "factor": factor}
-        for own, factor in ((True, schedule.encoder_rate), (False, 1.0))
-    ]
+    factors = dict.fromkeys(network.output_layers, schedule.head_rate)
+    factors["encoder"] = schedule.encoder_rate
+    by_factor = defaultdict(list)
+    for name, parameter in network.named_parameters():
+        if parameter.requires_grad:
+            by_factor[factors.get(name.partition(".")[0], 1.0)].append(parameter)
+    groups = [{"params": own, "factor": factor} for factor, own in by_factor.items()]
     kind = torch.optim.AdamW if schedule.optimiser == "adamw" else torch.optim.Adam
     return kind(groups, weight_decay=schedule.weight_decay, fused=True)

@@ -24,14 +24,27 @@ class Truth:
         self.known = known
         self.masks = ((classes[:, None] == numbers) & known[..., None, None]).float()
         self.valid = (classes != IGNORED)[:, None].float()
-        contrast = (_box_mean(self.masks, 31) - self.masks).abs()
+        around = _box_mean(self.masks, 31)
+        self.clear = self.valid
+        """Where edges are known: a mask that meets what is ignored need not end there."""
+        if not self.valid.all():
+            self.clear = 1 - F.max_pool2d(1 - self.valid, 3, 1, 1)
+            around = around / (1 - _box_mean(1 - self.valid, 31)).clamp(min=1e-3)
+        contrast = (around - self.masks).abs()
         self.weights = (1 + edge_weight * contrast) * self.valid
         self.edges = _sobel_edges(self.masks)
+
+    def coarse(self, stride: int) -> tuple[Tensor, Tensor]:
+        """The masks and weights. A cell that is partly ignored goes by the rest of it."""
+        if stride == 1:
+            return self.masks, self.weights
+        masks, weights, valid = (_coarse(stride, x) for x in (self.masks, self.weights, self.valid))
+        return masks / valid.clamp(min=1e-3), weights
 
 
 def region_loss(logits: Tensor, truth: Truth, stride: int, with_iou: bool) -> Tensor:
     """(N,): cross entropy, plus IoU loss over the known labels, under the pixel weights."""
-    masks, weights = _coarse(stride, truth.masks), _coarse(stride, truth.weights)
+    masks, weights = truth.coarse(stride)
     logits = resize(logits.float().contiguous(), masks.shape[-2:])
     if logits.shape[1] == 1:  # a softmax against zero is the sigmoid
         logits = torch.cat([torch.zeros_like(logits), logits], 1)
@@ -58,7 +71,7 @@ def boundary_loss(logits: Tensor, truth: Truth, stride: int) -> Tensor:
     sure = (complete + edges + masks.sum(1, keepdim=True)).clamp(max=1)
     logits = resize(logits.float().contiguous(), edges.shape[-2:])
     errors = F.binary_cross_entropy_with_logits(logits, edges, reduction="none")
-    return _weighted_mean(errors * sure, _coarse(stride, truth.valid))
+    return _weighted_mean(errors * sure, _coarse(stride, truth.clear))
 
 
 def total_loss(heads: Heads, classes: Tensor, known: Tensor, settings: Loss) -> Tensor:

@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationErr
 
 from napari_transgunet.errors import InputError, first_problem
 from napari_transgunet.models.card import Design
+from napari_transgunet.models.preprocessing import Side
 from napari_transgunet.trainer.augmentation.settings import Augmentation
 
 
@@ -41,13 +42,21 @@ class Schedule(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     """Reached along a cosine. Without it the rate is constant."""
     encoder_rate: PositiveFloat = 1.0
     """A factor on the learning rate for the encoder."""
+    head_rate: PositiveFloat = 1.0
+    """The same for the output layers, which otherwise hold a short run back."""
     warm_up: float = Field(default=0.0, ge=0, lt=1)
     """The share of the budget over which the rate rises from zero."""
     weight_decay: float = Field(default=0.0, ge=0)
     gradient_limit: PositiveFloat | None = None
     scales: tuple[PositiveFloat, ...] = Field(default=(1.0,), min_length=1)
     """Multi-scale training: each batch takes one of these factors on the frame's size."""
+    patch: tuple[Side, Side] | None = None
+    """Train on pieces of this size, most of them around a structure, in place of whole frames."""
+    frozen_statistics: bool = False
+    """Leave batch norm's statistics as they are, which a few small batches would spoil."""
     validations: PositiveInt = 10
+    keep: Literal["best", "last"] = "best"
+    """Which weights a run that uses its whole budget ends with."""
     seed: int = Field(default=0, ge=0, lt=2**63)
 
     @model_validator(mode="after")

@@ -6,13 +6,16 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
-from numpy.random import default_rng
+from numpy.random import Generator, default_rng
 
 from napari_transgunet.errors import InputError
-from napari_transgunet.models.preprocessing import Preprocessing, Slicer, as_batch
+from napari_transgunet.models.preprocessing import Frame, Preprocessing, Slicer, as_batch
 from napari_transgunet.trainer import IGNORED
+from napari_transgunet.trainer.augmentation.anatomy import graft
 from napari_transgunet.trainer.examples import Example
 from napari_transgunet.trainer.recipe import Recipe
+
+_FOCUSED_SHARE = 0.7
 
 
 @dataclass(frozen=True)
@@ -22,38 +25,79 @@ class Sample:
     classes: np.ndarray
     known: np.ndarray
     """(labels,)"""
+    corrected: np.ndarray | None = None
+    """Where a person changed the mask, if anywhere."""
 
     @property
     def is_marked(self) -> bool:
         """Whether it shows any structure."""
-        return bool(((self.classes != 0) & (self.classes != IGNORED)).any())
+        return _is_marked(self.classes)
+
+    @property
+    def frame(self) -> tuple[np.ndarray, np.ndarray]:
+        """The pixels from 0 to 1, and the classes."""
+        return self.pixels / np.float32(255), self.classes
+
+    def piece(self, size: tuple[int, int], rng: Generator) -> "Sample":
+        """Most pieces hold a corrected pixel, or else one of a structure."""
+        marked = (self.classes != 0) & (self.classes != IGNORED)
+        focus = self.corrected if self.corrected is not None and rng.random() < 0.5 else marked
+        centre = rng.uniform(0, self.classes.shape)
+        if rng.random() < _FOCUSED_SHARE and (spots := np.flatnonzero(focus)).size:
+            centre = divmod(rng.choice(spots), marked.shape[1]) + rng.uniform(-0.3, 0.3, 2) * size
+        top, left = (
+            (centre - np.divide(size, 2)).clip(0, np.subtract(marked.shape, size)).astype(int)
+        )
+        box = np.s_[top : top + size[0], left : left + size[1]]
+        return Sample(self.pixels[box], self.classes[box].copy(), self.known)
 
 
-def cut_samples(examples: Iterable[Example], settings: Preprocessing) -> list[Sample]:
-    """One epoch: every slice of which something is known, as the model will see it."""
+def _is_marked(classes: np.ndarray) -> bool:
+    return bool(((classes != 0) & (classes != IGNORED)).any())
+
+
+def cut_samples(
+    examples: Iterable[Example], settings: Preprocessing, most: int | None = None
+) -> list[Sample]:
+    """One epoch: every slice of which something is known, as the model will see it. Where a scan
+    has more than `most`, those that were corrected or hold a structure are likelier to be taken."""
+
+    def small(plane: np.ndarray, frame: Frame) -> np.ndarray:
+        cut = np.ascontiguousarray(plane[frame.box], np.uint8)
+        return cv2.resize(cut, settings.size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+
     samples = []
     for example in examples:
         slicer = Slicer(example.scan, settings)
-        classes, known = _truth_by_slice(example, slicer)
-        for number in np.flatnonzero(known.any(1)).tolist():
+        classes, known = truth_by_slice(example, slicer)
+        edits = None if example.corrected is None else slicer.stack(example.corrected)
+        is_edited = [edits is not None and bool(edits[n].any()) for n in range(len(slicer))]
+        numbers = np.flatnonzero(known.any(1))
+        if most and len(numbers) > most:
+            odds = np.array([1 + 4 * _is_marked(classes[n]) + 20 * is_edited[n] for n in numbers])
+            numbers = default_rng(0).choice(numbers, most, replace=False, p=odds / odds.sum())
+        for number in numbers.tolist():
             frame = slicer.frame(number)
-            cut = np.ascontiguousarray(classes[number][frame.box])
-            small = cv2.resize(cut, settings.size[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
             pixels = (frame.pixels * 255).round().astype(np.uint8)
-            samples += [Sample(pixels, small, known[number])] * example.repeat
+            changed = (
+                small(edits[number], frame) if edits is not None and is_edited[number] else None
+            )
+            sample = Sample(pixels, small(classes[number], frame), known[number], changed)
+            samples += [sample] * example.repeat
     if not samples:
         raise InputError("No slice is marked as truth; check the sidecars beside the masks.")
     return samples
 
 
-def _truth_by_slice(example: Example, slicer: Slicer) -> tuple[np.ndarray, np.ndarray]:
-    if not example.scan.is_volume or slicer.view.axes[0] == 0:
+def truth_by_slice(example: Example, slicer: Slicer) -> tuple[np.ndarray, np.ndarray]:
+    """The classes and what is known of them, for the slicer's slices."""
+    if not example.scan.is_volume or slicer.view.axes[0] == example.axis:
         order = [slicer.number(index) for index in range(len(slicer))]
         return slicer.stack(example.classes), example.known[order]
     # The model's slices cross the file's, so what is unknown lies in rows or columns of them.
     labelled = example.known.any(0)
     classes = example.classes.copy()
-    classes[(example.known != labelled).any(1)] = IGNORED
+    example.slices(classes)[(example.known != labelled).any(1)] = IGNORED
     return slicer.stack(classes), np.tile(labelled, (len(slicer), 1))
 
 
@@ -75,7 +119,7 @@ class Batches:
     def __getitem__(self, step: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Images (N, 3, H, W), class numbers (N, H, W) and known labels (N, labels)."""
         schedule = self.recipe.schedule
-        size = self.recipe.model.preprocessing.size
+        size = schedule.patch or self.recipe.model.preprocessing.size
         scale = default_rng([schedule.seed, 0, step]).choice(schedule.scales)
         if scale != 1:
             size = (
@@ -92,9 +136,15 @@ class Batches:
         seed = self.recipe.schedule.seed
         epoch, place = divmod(count, len(self.samples))
         sample = self.samples[_shuffled(len(self.samples), seed, epoch)[place]]
-        pixels = sample.pixels / np.float32(255)
         rng = default_rng([seed, 1, count])
-        return *self.recipe.augmentation.apply(pixels, sample.classes, size, rng), sample.known
+        if patch := self.recipe.schedule.patch:
+            sample = sample.piece(patch, rng)
+        frame, changes = sample.frame, self.recipe.augmentation
+        if changes.graft and not sample.classes.any() and rng.random() < changes.graft:
+            donor = self.samples[rng.integers(len(self.samples))]
+            if donor.is_marked and donor.classes.shape == sample.classes.shape:
+                frame = graft(frame, donor.frame, rng)
+        return *changes.apply(frame[0], frame[1], size, rng), sample.known
 
 
 @lru_cache(2)

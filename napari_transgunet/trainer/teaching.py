@@ -1,6 +1,6 @@
 """Completing partly labelled examples with an earlier model's masks."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -22,26 +22,32 @@ def read_teacher(name_or_folder: str, card: Card, announce: Callable[[str], None
     return teacher
 
 
-def completed(example: Example, teacher: Model) -> Example:
+def completed(example: Example, teacher: Model, ids: Mapping[int, int] | None = None) -> Example:
     """Labels that are unknown throughout become model-labelled, with the teacher's clean-up. Where
     it hesitates on a slice that holds the structure, or on one beside it, the pixel is ignored.
 
     What people labelled stays as it is, and so do the slices that they left out of a scan.
+    `ids` gives the teacher's id for each position of a label that it is to mark; by default, all.
     """
-    if example.known.any(0).all():
+    ids = dict(enumerate(x.id for x in teacher.card.labels)) if ids is None else ids
+    if not (lacking := [position for position in ids if not example.known[:, position].any()]):
         return example
     classes, known = example.classes.copy(), example.known.copy()
     result = teacher.segment(example.scan)
-    for position in np.flatnonzero(~known.any(0)).tolist():
-        id = teacher.card.labels[position].id
-        found = result.labels == id
-        doubted = result.map("probability", label=id) > _POSSIBLE
-        if result.axis is not None:
-            holds = np.moveaxis(found, result.axis, 0).any((1, 2))
-            near = np.convolve(holds, [1, 1, 1])[1:-1] > 0
-            np.moveaxis(doubted, result.axis, 0)[~near] = False
-        free = np.isin(example.classes, (0, position + 1))
-        classes[free & doubted & np.isin(classes, (0, position + 1))] = IGNORED
-        classes[free & found] = position + 1
-    known[:, ~known.any(0)] = known.any(1, keepdims=True) | ~known.any()
+    drawn, before, after = (
+        x[None] if result.axis is None else np.moveaxis(x, result.axis, 0)
+        for x in (result.labels, example.classes, classes)
+    )
+    positions = [label.id for label in teacher.card.labels]
+    for number, plane in enumerate(after):
+        for position in lacking:
+            if not (drawn[max(0, number - 1) : number + 2] == ids[position]).any():
+                plane[plane == position + 1] = 0
+                continue
+            chance = result.explain(number).map("probability", positions.index(ids[position]))
+            plane[(chance > _POSSIBLE) & np.isin(plane, (0, position + 1))] = IGNORED
+            plane[plane == position + 1] = 0
+            free = np.isin(before[number], (0, position + 1))
+            plane[free & (drawn[number] == ids[position])] = position + 1
+    known[:, lacking] = known.any(1, keepdims=True) | ~known.any()
     return replace(example, classes=classes, known=known)

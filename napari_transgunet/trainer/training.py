@@ -4,13 +4,15 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import torch
 from pydantic import ValidationError
 
 from napari_transgunet.errors import InputError, first_problem
 from napari_transgunet.files import atomic_write, check_writable
-from napari_transgunet.models.card import Card, Score, Training
+from napari_transgunet.models.card import Card, Score
 from napari_transgunet.models.folder import CARD, save_model
+from napari_transgunet.models.looks import Look
 from napari_transgunet.runtimes.devices import choose_device
 from napari_transgunet.runtimes.torch_engine import enough_memory
 from napari_transgunet.trainer.checkpoint import CHECKPOINT, Standing
@@ -25,6 +27,7 @@ from napari_transgunet.trainer.loop import LOGS, fit, make_accelerator
 from napari_transgunet.trainer.losses import Objective
 from napari_transgunet.trainer.pretrained import first_network
 from napari_transgunet.trainer.recipe import Recipe
+from napari_transgunet.trainer.records import familiar_with, training_record, with_traits
 from napari_transgunet.trainer.samples import Batches, cut_samples
 from napari_transgunet.trainer.teaching import completed, read_teacher
 from napari_transgunet.trainer.validation import mean_dice
@@ -60,7 +63,8 @@ def train(
     if recipe.teacher:
         teacher = read_teacher(recipe.teacher, card, announce)
         lessons = (completed(example, teacher) for example in lessons)
-    samples = cut_samples(lessons, card.preprocessing)
+    seen: list[np.ndarray] = []
+    samples = cut_samples(with_traits(lessons, seen), card.preprocessing)
     if not any(sample.is_marked for sample in samples):
         raise nothing_marked(data)
     examples = [list(read_examples([source], data, ids)) for source in held_out]
@@ -75,19 +79,7 @@ def train(
         objective = Objective(network, recipe.loss)
         end = fit(objective, recipe, batches, out, accelerator, validate, progress)
 
-    processes = accelerator.num_processes
-    if accelerator.device.type == "cuda":
-        hardware = f"{processes} x {torch.cuda.get_device_name()}"
-    else:
-        hardware = (
-            f"{accelerator.device.type.upper()}, threads: {processes * torch.get_num_threads()}"
-        )
-    record = Training(
-        steps=end.step,
-        samples=end.step * recipe.schedule.batch_size,
-        minutes=round(end.seconds / 60, 1),
-        hardware=hardware,
-    )
+    record = training_record(end, recipe, accelerator)
     method = "on the cases that chose the weights, with each source weighing the same"
     scores = (
         ()
@@ -95,10 +87,16 @@ def train(
         else (Score(data="validation", dice=round(end.best_dice, 4), method=method),)
     )
     card = card.model_copy(
-        update={"training": record, "scores": scores, "hub_encoder": hub_encoder}
+        update={
+            "training": record,
+            "scores": scores,
+            "hub_encoder": hub_encoder,
+            "look": Look.of(seen),
+        }
     )
     if accelerator.is_main_process:
-        card = save_model(out, card, network.cpu())
+        familiar = familiar_with(network, samples, recipe, len(seen), min(512, 8 * end.step))
+        card = save_model(out, card, network.cpu(), (familiar,))
         (out / CHECKPOINT).unlink()
     accelerator.end_training()
     return card

@@ -18,8 +18,10 @@ from qtpy.QtWidgets import (
 )
 
 from napari_transgunet import read_scan
+from napari_transgunet.gui.explain import doubts
 from napari_transgunet.gui.grid import Grid
 from napari_transgunet.gui.review import label_table, original, slices, tab
+from napari_transgunet.gui.tools import cleaning, clicking, through
 from napari_transgunet.projects.exporting import EXPORTS
 from napari_transgunet.scans.blanking import Blank
 from napari_transgunet.scans.labels import Mask
@@ -130,8 +132,8 @@ def test_an_area_that_is_dragged_over_is_blanked(model, window, tmp_path, qtbot,
 
 def test_no_key_is_one_of_naparis():
     taken = {str(key) for keys in default_shortcuts.values() for key in keys}
-    ours = {str(coerce_keybinding(x)) for x in (tab.KEY, tab.SKIP_KEY, slices.KEY, original.KEY)}
-    assert len(ours - taken) == 4
+    keys = [x.KEY for x in (tab, slices, original, cleaning, clicking, through, doubts)]
+    assert len({str(coerce_keybinding(x)) for x in (*keys, tab.SKIP_KEY)} - taken) == 8
 
 
 def test_unseen_slices_are_asked_about_and_old_cases_are_let_go(review, dock, viewer, answers):

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator, default_rng
 
+from napari_transgunet.editing.crops import pieces_at
 from napari_transgunet.editing.glimpse import SIDE, Hint, as_input
 from napari_transgunet.trainer import IGNORED
 from napari_transgunet.trainer.augmentation import appearance
@@ -15,6 +16,7 @@ from training.refiner.scenes import SIZE, Library, Scene
 
 _CARRIED_SHARE = 0.22
 _EMPTY_SHARE = 0.5
+_UNWANTED_SHARE = 0.09
 _BOX_SHARE = 0.2
 _SCRIBBLE_SHARE = 0.12
 
@@ -55,6 +57,11 @@ class Episodes:
             mask = spoiled(first, rng, 0.3) if rng.random() < 0.4 else first.truth
             reference = _shown(first.pixels, look, rng) if rng.random() < 0.8 else None
             return as_input(pixels, mask, (), reference), _touched(truth, mask, ())
+        if rng.random() < _UNWANTED_SHARE:  # A model has drawn a real thing, but a wrong one.
+            mask = spoiled(scene, rng, 0.3) if rng.random() < 0.6 else truth
+            hint = next_hint(mask, np.zeros_like(truth), rng, least_depth=0.7)
+            meant = pieces_at(mask, _at([hint]))
+            return as_input(pixels, mask, [hint]), np.uint8(IGNORED) * (mask & ~meant)
         mask = np.zeros(SIZE, bool) if rng.random() < _EMPTY_SHARE else spoiled(scene, rng, 1)
         if rng.random() < _BOX_SHARE * (0.2 if mask.any() else 1):
             left, top, width, height = cv2.boundingRect(truth.view(np.uint8))
@@ -65,18 +72,22 @@ class Episodes:
         return as_input(pixels, mask, hints), _touched(truth, mask, hints)
 
 
-def next_hint(mask: np.ndarray, truth: np.ndarray, rng: Generator) -> Hint:
+def next_hint(
+    mask: np.ndarray, truth: np.ndarray, rng: Generator, least_depth: float = 0.4
+) -> Hint:
     """Somewhere well inside the thickest error."""
     missed, extra = _depth(truth & ~mask), _depth(mask & ~truth)
     positive = bool(missed.max() >= extra.max())
     depth = missed if positive else extra
-    inner = np.flatnonzero(depth >= depth.max() * min(1, rng.uniform(0.4, 1.3)))
+    inner = np.flatnonzero(depth >= depth.max() * min(1, rng.uniform(least_depth, 1.3)))
     points = [np.array(divmod(rng.choice(inner), SIDE), float)]
     if rng.random() < _SCRIBBLE_SHARE:
         heading = rng.uniform(0, 2 * np.pi)
         for _ in range(rng.integers(2, 14)):
             heading += rng.normal(0, 0.4)
-            point = (points[-1] + 4 * np.array([np.cos(heading), np.sin(heading)])).clip(0, SIDE - 1)
+            point = (points[-1] + 4 * np.array([np.cos(heading), np.sin(heading)])).clip(
+                0, SIDE - 1
+            )
             if depth[tuple(point.astype(int))] > 1:
                 points.append(point)
     return Hint(np.array(points), positive)
@@ -97,7 +108,9 @@ def spoiled(scene: Scene, rng: Generator, strength: float) -> np.ndarray:
     mask = field + strength * rng.uniform(0.15, 1.3) * radius * errors > 0
     for _ in range(rng.poisson(0.7 * strength)):
         centre = np.argwhere(truth).mean(0) - SIDE / 2 + rng.normal(0, 1.1 * radius, 2)
-        patch = shapes.blob(rng, centre, max(3, radius * rng.uniform(0.3, 1.1))) + 0.3 * likeness > 0
+        patch = (
+            shapes.blob(rng, centre, max(3, radius * rng.uniform(0.3, 1.1))) + 0.3 * likeness > 0
+        )
         mask = mask | patch if rng.random() < 0.55 else mask & ~patch
     return mask
 
@@ -109,11 +122,15 @@ def _depth(region: np.ndarray, edge: int = 0) -> np.ndarray:
 
 def _touched(truth: np.ndarray, mask: np.ndarray, hints: Sequence[Hint]) -> np.ndarray:
     """Nothing says whether a piece that no hint or mask touches is meant, so it is ignored."""
-    pieces = cv2.connectedComponents(truth.view(np.uint8))[1]
-    meant = [pieces[mask], *(pieces[tuple(x.points.astype(int).T)] for x in hints)]
-    return np.where(truth, np.where(np.isin(pieces, np.concatenate(meant)), 1, IGNORED), 0).astype(
-        np.uint8
-    )
+    meant = pieces_at(truth, mask | _at(hints))
+    return np.where(meant, 1, IGNORED * truth).astype(np.uint8)
+
+
+def _at(hints: Sequence[Hint]) -> np.ndarray:
+    touched = np.zeros(SIZE, bool)
+    for hint in hints:
+        touched[tuple(hint.points.astype(int).T)] = True
+    return touched
 
 
 def _shown(pixels: np.ndarray, look: int, noise: Generator) -> np.ndarray:

@@ -37,6 +37,8 @@ def pair(texture: Callable[[], np.ndarray], rng: Generator, beside: bool) -> tup
         field = np.maximum(field, blob(rng, rng.normal(0, 32, 2), radius * rng.uniform(0.15, 0.7)))
     if rng.random() < 0.3:  # a bite or a hole
         field = np.minimum(field, -blob(rng, rng.normal(0, 20, 2), radius * rng.uniform(0.2, 0.7)))
+    if rng.random() < 0.4:  # ragged
+        field = field + smooth_field(SIZE, int(rng.integers(10, 36)), rng) * rng.uniform(0.08, 0.3)
     contrast = float(rng.choice([-1, 1])) * rng.uniform(0.06, 0.5)
     if rng.random() < 0.35:  # The texture's own edges shape it.
         edges = cv2.GaussianBlur(ground, (0, 0), rng.uniform(1, 3))
@@ -44,6 +46,9 @@ def pair(texture: Callable[[], np.ndarray], rng: Generator, beside: bool) -> tup
         contrast *= 0.5
     fill = contrast + 0.1 * rng.random() ** 2 * texture() + rng.random() * ground
     fill += 0.35 * contrast * rng.random() * smooth_field(SIZE, int(rng.integers(3, 14)), rng)
+    if rng.random() < 0.35:  # a faint veil, through which the ground shows
+        contrast = float(np.sign(contrast)) * rng.uniform(0.4, 2) * float(ground.std())
+        fill = ground + contrast * (1 + 0.4 * rng.random() * texture())
     softness = rng.uniform(0.5, 1.5) if rng.random() < 0.6 else rng.uniform(1.5, 5)
 
     def lay(below: np.ndarray, region: np.ndarray, above: np.ndarray | float) -> np.ndarray:
@@ -53,6 +58,13 @@ def pair(texture: Callable[[], np.ndarray], rng: Generator, beside: bool) -> tup
     for _ in range(rng.poisson(1)):  # neighbours, some of them much like it
         other = blob(rng, rng.normal(0, 45, 2), radius * rng.uniform(0.4, 1.5)) > 0
         ground = lay(ground, other, fill * rng.uniform(-1, 2))
+    if rng.random() < 0.35:  # It lies along a wall, which may be as bright as itself.
+        wall = blob(rng, rng.normal(0, 1, 2) * (20 + radius), rng.uniform(50, 110))
+        wall = wall if wall[SIDE // 2, SIDE // 2] < 0 else -wall
+        field = np.minimum(
+            field + rng.uniform(0, 0.8) - (-wall).clip(0) * rng.uniform(0, 3), -4 * wall
+        )
+        ground = lay(ground, wall > 0, contrast * rng.uniform(1, 3) + 0.1 * ground)
     if rng.random() < 0.25:  # a rim
         ground = lay(ground, field > -rng.uniform(0.05, 0.2), -contrast * rng.random())
     # Where only convention says that it ends, as between the parts of one organ.

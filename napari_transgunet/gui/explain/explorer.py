@@ -191,7 +191,7 @@ class Explorer:
     def _on_press(self, viewer: Any, event: Any) -> Any:
         """A click pins. A drag pans, and a click with a tool belongs to the tool."""
         start, active = np.array(event.pos), viewer.layers.selection.active
-        is_click = event.button == 1 and (active is None or active.mode == "pan_zoom")
+        is_click = event.button == 1 and (active is None or active.mouse_pan)
         yield
         while event.type == "mouse_move":
             is_click = is_click and np.abs(event.pos - start).max() < 4

@@ -22,7 +22,7 @@ from napari_transgunet.scans.choices import ChoiceNeeded
 from napari_transgunet.scans.scan import Scan
 
 _UNSEEN_S = 0.2
-_BARE = "The model needs a download first; click Segment all to allow it."
+_BARE = "No model is ready for this case. Draw it with Click, or try Segment all."
 _BRUSH = ("mode", "selected_label", "brush_size", "preserve_labels", "contiguous")
 
 
@@ -163,7 +163,7 @@ class Flow:
                 load.case.results[()] = result
                 self._session.segmented.emit(load.case)
             is_bare = load.work.state.summary.stage == "new"
-            self.said.emit("", " ".join(result.warnings) if result else _BARE * is_bare)
+            self.said.emit(_BARE * is_bare, " ".join(result.warnings) if result else "")
             self.look_ahead()
         self._keeper.refresh()
 

@@ -84,7 +84,8 @@ class Intake(QWidget):
 
         def start(key: str) -> None:
             try:
-                asking.share_labels(project, self._models.card(key))
+                if card := self._models.card(key):
+                    asking.share_labels(project, card)
             except InputError as error:
                 self._tasks.complain(str(error))
                 return

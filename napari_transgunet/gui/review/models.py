@@ -20,8 +20,8 @@ class Models:
     def __init__(self, shelf: Shelf, picker: ModelPicker) -> None:
         self._shelf, self._picker = shelf, picker
 
-    def card(self, key: str) -> Card:
-        return self._shelf.cards[key]
+    def card(self, key: str) -> Card | None:
+        return self._shelf.cards.get(key)
 
     def key_for(self, project: Project | None, paths: Sequence[Path]) -> str:
         """Going by the first of these scans that can be read."""
@@ -38,6 +38,7 @@ class Models:
         return model
 
     def ready(self, project: Project, scan: Scan) -> Model | None:
-        """None if it needs a download, which waits for the user's click."""
+        """None for a new task, or if it needs a download, which waits for the user's click."""
         key = self._picker.key_for(scan, project)
-        return None if self._shelf.needs_download(key) else self.load(project, key, lambda _: None)
+        is_ready = key and not self._shelf.needs_download(key)
+        return self.load(project, key, lambda _: None) if is_ready else None

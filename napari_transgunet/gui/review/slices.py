@@ -81,6 +81,11 @@ class Slices(QWidget):
         self.accept_button.setEnabled(self.is_ready)
         self.back_button.setEnabled(self.is_ready and bool((states >= PARTLY).any()))
 
+    def chosen_range(self) -> list[int]:
+        """The scan's slices that are marked on the strip."""
+        first, last = self.strip.range or (0, -1)
+        return self._numbers[first : last + 1].tolist()
+
     def accept(self) -> None:
         if (work := self._keeper.work) and (scope := self._scope()) != []:
             self.accept_slices(work, scope, self._ids())
@@ -133,7 +138,7 @@ class Slices(QWidget):
         if scope == SLICE and viewed:
             return [viewed[0]]
         if scope == RANGE and self.strip.range:
-            return self._numbers[self.strip.range[0] : self.strip.range[1] + 1].tolist()
+            return self.chosen_range()
         self._complain(
             "No range is chosen; drag along the strip."
             if scope == RANGE

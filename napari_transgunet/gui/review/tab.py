@@ -21,6 +21,7 @@ from napari_transgunet.gui.review.worklist import Worklist
 from napari_transgunet.gui.segment.picker import ModelPicker
 from napari_transgunet.gui.session import Session
 from napari_transgunet.gui.shelf import Shelf
+from napari_transgunet.gui.tools.panel import Tools
 from napari_transgunet.gui.wires import Wires
 from napari_transgunet.projects.project import Project
 from napari_transgunet.projects.work import Work
@@ -43,6 +44,7 @@ class ReviewTab(QWidget):
         self.intake = Intake(self._keeper, models, self.tasks, self.worklist, self.open)
         self.labels = LabelList(session, self._complain, wires)
         self.slices = slices.Slices(session, self._complain, wires)
+        self.tools = Tools(session, self._complain, self.slices.chosen_range, wires)
         self.original = Original(session, self._complain, wires)
         self.blanks, self.exports = Blanks(session, wires), Exports(self._keeper, self.tasks)
         self._build()
@@ -59,6 +61,8 @@ class ReviewTab(QWidget):
         }
         for key, action in keys.items():
             wires.bind(session.viewer, key, partial(self._press, action))
+        for key, action in self.tools.keys.items():
+            wires.bind(session.viewer, key, partial(self._use_tool, action))
         wires.callback(self._unplug)
         self._refresh()
 
@@ -69,13 +73,14 @@ class ReviewTab(QWidget):
         tip = f"Accept the whole case and open the next. {SKIP_KEY} goes on without accepting"
         self.next_button = button(f"Accept and next ({KEY})", tip, self.accept_and_next)
         self.next_button.setProperty("role", "main")
-        self._case = column(self.labels, self.slices, self.next_button)
+        self._case = column(self.slices, self.next_button)
         column(self.intake, self.tasks, self.worklist, self.status, self.problem, into=self)
         layout = self.layout()
         assert isinstance(layout, QVBoxLayout)
         self._layout = layout
+        correcting = (self.labels, self.tools, self._case)
         rare = row(self.original, self.blanks, self.exports)
-        for widget in (self.empty, self.layer_button, self._case, self.blanks.hint, rare):
+        for widget in (self.empty, self.layer_button, *correcting, self.blanks.hint, rare):
             layout.addWidget(widget)
         layout.addStretch()
 
@@ -105,6 +110,11 @@ class ReviewTab(QWidget):
             self.wanted.emit()
             action()
 
+    def _use_tool(self, action: Callable[[], None]) -> None:
+        if self._session.case and not self.flow.has_just_moved:
+            self.wanted.emit()
+            action()
+
     def _refresh(self) -> None:
         work = self._keeper.work
         if work and work.is_busy:
@@ -114,13 +124,15 @@ class ReviewTab(QWidget):
             self.intake,
             self.labels,
             self.slices,
+            self.tools,
             self.original,
             self.blanks,
         ):
             part.refresh()
         has_cases = bool(self.worklist.model.cases)
         self._layout.setStretchFactor(self.worklist, int(has_cases))
-        self._case.setVisible(work is not None)
+        for widget in (self.labels, self._case):
+            widget.setVisible(work is not None)
         self.next_button.setEnabled(self.slices.is_ready)
         self.exports.setEnabled(has_cases or work is not None)
         self._offer_layer()
@@ -129,7 +141,7 @@ class ReviewTab(QWidget):
         has_scan, work = self._session.image is not None, self._keeper.work
         self.layer_button.setVisible(has_scan and self._keeper.loose.selected is not None)
         if has_scan:
-            hint = "This scan has no mask yet. Segment it, or paint on a new Labels layer."
+            hint = "This scan has no mask yet. Segment it, or draw one with Click."
         else:
             hint = "Click a case to open it." * bool(self.worklist.model.cases)
         self.empty.say("" if work or not self.layer_button.isHidden() else hint)

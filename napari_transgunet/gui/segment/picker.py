@@ -8,14 +8,18 @@ from qtpy.QtWidgets import QFileDialog, QWidget
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.gui.jobs import Job
-from napari_transgunet.gui.parts import Text, column, menu, row
+from napari_transgunet.gui.parts import Text, column, menu, plain_tip, row
 from napari_transgunet.gui.shelf import Shelf
 from napari_transgunet.models.card import Card
 from napari_transgunet.models.fit import best_fit
-from napari_transgunet.projects.library import is_default_of
+from napari_transgunet.projects import versions
+from napari_transgunet.projects.labelling import matched
+from napari_transgunet.projects.library import default_model, is_default_of
 from napari_transgunet.projects.project import Project
 from napari_transgunet.scans.scan import Scan
 
+NO_MODEL = ""
+_BY_HAND = "Draw a few masks in the Review tab, accept them, then fine-tune in the Train tab."
 _DOWNLOAD = "Segment will first download this model's encoder, once. Your scans stay here."
 
 
@@ -28,6 +32,7 @@ class ModelPicker(QWidget):
         self.menu = menu("The model to segment with, suggested from the scan", self._on_chosen)
         for key, card in shelf.cards.items():
             self.menu.addItem(card.name, key)
+        self.menu.addItem("None (a new task)", NO_MODEL)
         self.menu.addItem("Model folder\N{HORIZONTAL ELLIPSIS}")
         self.key: str = self.menu.itemData(0)
         self.brief, self.download = Text(role="hint"), Text(role="warning")
@@ -43,13 +48,41 @@ class ModelPicker(QWidget):
         """The user's choice, else the project's model, else what suits the scan. For any thread."""
         if self._is_users_choice:
             return self.key
-        if project and not project.is_default and (key := project.settings.model):
-            with suppress(InputError):
-                return key if key in self._shelf.cards else self._shelf.add(Path(key))
-        cards = self._shelf.cards
-        if project and project.is_default:
-            cards = {k: card for k, card in cards.items() if is_default_of(project, card)} or cards
-        return best_fit(scan, cards)
+        if project and (key := self._shelved(versions.current(project))):
+            return key
+        if project and is_default_of(project, None):
+            return NO_MODEL
+        own = self._shelved(default_model(None))
+        cards = {k: card for k, card in self.cards.items() if k == own or not card.lineage}
+        if project and project.labels:
+            cards = {k: x for k, x in cards.items() if matched(project.labels, x.labels, x.name)}
+        if not cards:
+            return NO_MODEL
+        key = best_fit(scan, cards)
+        return (None if project else self._shelved(default_model(cards[key]))) or key
+
+    @property
+    def cards(self) -> dict[str, Card]:
+        return dict(self._shelf.cards)
+
+    @property
+    def card(self) -> Card | None:
+        return self._shelf.cards.get(self.key)
+
+    def title(self, key: str) -> str:
+        if not self._shelved(key):
+            return Path(key).name
+        card, folder = self._shelf.cards[key], Path(key)
+        if not folder.is_absolute():
+            return card.name
+        return f"{card.name} ({'version ' * (folder.parent.name == 'models')}{folder.name})"
+
+    def follow(self, key: str) -> None:
+        """Take up a project's new model."""
+        self._is_users_choice = False
+        if self._shelved(key):
+            self._offer(key)
+            self.select(key)
 
     def add_folder(self, folder: Path) -> None:
         """Offer and select a model of the user's."""
@@ -65,25 +98,30 @@ class ModelPicker(QWidget):
     def select(self, key: str) -> None:
         self.key = key
         self.describe()
-        if key != self._warmed and not self._shelf.needs_download(key):
+        if key and key != self._warmed and not self._shelf.needs_download(key):
             self._warmed, shelf = key, self._shelf
             # A failure is reported when Segment meets it again.
             Job(lambda _job: shelf.model(key, lambda _text: None), failed=lambda _message: None)
 
     def describe(self) -> None:
-        card = self._shelf.cards[self.key]
+        card = self.card
         self.menu.setCurrentIndex(self.menu.findData(self.key))
-        self.brief.say(_brief(card))
-        self.brief.setToolTip(_details(card))
-        self.download.say(_DOWNLOAD if self._shelf.needs_download(self.key) else "")
+        self.brief.say(_brief(card) if card else _BY_HAND)
+        self.brief.setToolTip(plain_tip(_details(card)) if card else "")
+        self.download.say(_DOWNLOAD if card and self._shelf.needs_download(self.key) else "")
+
+    def _shelved(self, key: str | None) -> str | None:
+        """The key, if it is a model that can be read."""
+        with suppress(InputError):
+            return key if not key or key in self._shelf.cards else self._shelf.add(Path(key))
+        return None
 
     def _offer(self, key: str) -> None:
         if self.menu.findData(key) < 0:
-            title = f"{self._shelf.cards[key].name} ({Path(key).name})"
-            self.menu.insertItem(self.menu.count() - 1, title, key)
+            self.menu.insertItem(self.menu.count() - 2, self.title(key), key)
 
     def _on_chosen(self) -> None:
-        if key := self.menu.currentData():
+        if (key := self.menu.currentData()) is not None:
             self._is_users_choice = True
             self.select(key)
             return

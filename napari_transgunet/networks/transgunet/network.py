@@ -1,11 +1,13 @@
 """The whole of TransGUNet."""
 
+from collections.abc import Sequence
+
 import torch
 from timm.data import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 from timm.layers import LayerNorm2d
 from torch import Tensor, nn
 
-from napari_transgunet.networks.base import Heads, Network, output_count, resize
+from napari_transgunet.networks.base import Heads, Network, output_count, relabelled, resize
 from napari_transgunet.networks.encoders import p2t
 from napari_transgunet.networks.encoders.timm_encoder import TimmEncoder
 from napari_transgunet.networks.pooling_transformer import Stage
@@ -15,6 +17,8 @@ from napari_transgunet.networks.transgunet.skip import SkipConnection
 
 class TransGUNet(Network):
     """Takes images with values from 0 to 1. The defaults are the paper's, with random weights."""
+
+    output_layers = ("region_heads", "boundary_heads")
 
     def __init__(self, config: TransGUNetConfig | None = None, labels: int = 1) -> None:
         super().__init__()
@@ -54,14 +58,18 @@ class TransGUNet(Network):
         boundary = self.boundary_heads[-1](stages[-1]).sigmoid()
         return {"logits": self.region_heads[-1](stages[-1]), "boundary": boundary, **seen}
 
+    def relabel(self, sources: Sequence[int | None]) -> None:
+        self.region_heads = nn.ModuleList(relabelled(head, sources) for head in self.region_heads)
+
     def _decode(self, images: Tensor) -> tuple[list[Tensor], dict[str, Tensor]]:
         """D_1 to D_4, and what the skip connection saw."""
         mean, spread = (
             torch.tensor(values, device=images.device)[:, None, None]
             for values in (IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
         )
-        skips, seen = self.skip(self.encoder((images - mean) / spread))
+        maps = self.encoder((images - mean) / spread)
+        skips, seen = self.skip(maps)
         stages = [skips.pop()]
         for stage, skip in zip(self.decoder, reversed(skips), strict=True):
             stages.append(stage(torch.cat([skip, resize(stages[-1], skip.shape[-2:])], 1)))
-        return stages, seen
+        return stages, seen | {"features": maps[2].mean((2, 3))}

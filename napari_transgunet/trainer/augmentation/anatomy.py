@@ -81,6 +81,37 @@ def move_structure(
     return pasted, np.where(moved, number, classes).astype(np.uint8)
 
 
+def graft(
+    frame: tuple[np.ndarray, np.ndarray], donor: tuple[np.ndarray, np.ndarray], rng: Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Set the donor's structures into the frame, at about their depth and its brightness."""
+    (pixels, classes), sides = frame, np.array(frame[1].shape[::-1])
+    centre, zoom = np.argwhere(donor[1]).mean(0)[::-1], rng.uniform(0.45, 1.1)
+    target = (sides[0] * rng.uniform(0.2, 0.8), centre[1] + sides[1] * rng.uniform(-0.1, 0.1))
+    matrix = np.column_stack([np.eye(2) * zoom, target - zoom * centre])
+    move = partial(cv2.warpAffine, M=matrix, dsize=sides.tolist())
+    theirs = np.atleast_3d(move(donor[0], borderMode=cv2.BORDER_REFLECT))
+    moved = move(donor[1], flags=cv2.INTER_NEAREST)
+    patch = cv2.dilate((moved > 0).astype(np.uint8), np.ones((15, 15), np.uint8)) > 0
+    if not (rim := patch & (moved == 0)).any() or classes[patch].any():
+        return frame
+    gain = ((pixels[rim].mean(0) + 0.02) / (theirs[rim].mean(0) + 0.02)).clip(0.3, 2)
+    cover = cv2.GaussianBlur(patch.astype(np.float32), (0, 0), 4)[..., None]
+    return pixels + cover * (gain * theirs - pixels), np.maximum(classes, moved)
+
+
+def fade_structures(pixels: np.ndarray, classes: np.ndarray, rng: Generator) -> np.ndarray:
+    """They become more like what surrounds them, in brightness and in grain."""
+    inside = classes > 0
+    rim = (cv2.dilate(inside.astype(np.uint8), np.ones((21, 21), np.uint8)) > 0) & ~inside
+    if not rim.any():
+        return pixels
+    grain = np.roll(pixels - np.atleast_3d(cv2.blur(pixels, (7, 7))), classes.shape[1] // 3, 1)
+    missing = pixels[rim].mean(0) - pixels[inside].mean(0) + grain
+    cover = cv2.GaussianBlur(inside.astype(np.float32), (0, 0), rng.uniform(1.5, 4))[..., None]
+    return pixels + cover * rng.uniform(0.2, 0.65) * missing
+
+
 def add_arms(
     pixels: np.ndarray, classes: np.ndarray, rng: Generator
 ) -> tuple[np.ndarray, np.ndarray]:

@@ -31,6 +31,11 @@ class Augmentation(BaseModel, frozen=True, extra="forbid"):
     structure_move: Share = 0
     """The chance that one structure is moved along the body's wall, or taken out. A network then
     has to find it by its looks, as it must where fat or fluid has displaced it."""
+    graft: Share = 0
+    """The chance that an empty frame is given another's structures, so that nothing but a lesion
+    itself tells a picture with one from a normal one."""
+    fade: Share = 0
+    """The chance that structures lose contrast."""
     arms: Share = 0
     """The chance that the body is narrowed and ovals of tissue are laid beside it."""
     structure_contrast: Share = 0
@@ -56,6 +61,8 @@ class Augmentation(BaseModel, frozen=True, extra="forbid"):
         """A changed copy, at `size`, of float32 pixels from 0 to 1 and of their class numbers."""
         if self.structure_move and rng.random() < self.structure_move:
             pixels, classes = anatomy.move_structure(pixels, classes, rng)
+        if self.fade and rng.random() < self.fade:
+            pixels = anatomy.fade_structures(pixels, classes, rng)
         if self.bright_fat and rng.random() < self.bright_fat:
             pixels = anatomy.brighten_fat(pixels, classes, rng)
         else:

@@ -1,0 +1,1 @@
+"""The Review tab's clicks, slice tools and clean-up."""

@@ -1,0 +1,1 @@
+"""Fine-tuning on accepted work, with nothing to set but the time."""
