@@ -13,6 +13,7 @@ import napari
 import nibabel as nib
 import numpy as np
 from qtpy.QtWidgets import QApplication
+from scipy.ndimage import binary_erosion
 
 from napari_transgunet.gui.jobs import Job
 from napari_transgunet.gui.launch import PLUGIN
@@ -32,14 +33,19 @@ def settle() -> None:
 
 
 def study(scan: Scan, folder: Path) -> Path:
-    """Six scans, made by shifting the sample."""
+    """Twelve scans, made by shifting the sample."""
     folder.mkdir()
     rows, columns = scan.geometry.spacing
-    for number in range(6):
+    for number in range(12):
         array = np.roll(scan.array, 4 * number, axis=1)
         image = nib.Nifti1Image(array.T[..., None], np.diag([-columns, -rows, 4, 1]))
         nib.save(image, folder / f"scan {number + 1}.nii.gz")
     return folder
+
+
+def shrunk(mask: np.ndarray) -> np.ndarray:
+    """A reviewer who draws more tightly than the model."""
+    return mask * binary_erosion(mask, np.ones((1, 7, 7)))
 
 
 def main(folder: Path, scratch: Path) -> None:
@@ -69,10 +75,27 @@ def main(folder: Path, scratch: Path) -> None:
     viewer.layers.clear()
     dock.project.open(scratch / "Abdomen study", create=True)
     review.intake.add(scans)
-    for _ in range(2):
+    for _ in range(4):
         settle()
+        dock.session.keeper.work.edit(shrunk(dock.session.keeper.work.mask))
         review.next_button.click()
+    review.tools.click.button.click()
     take("review")
+    for _ in range(4):
+        settle()
+        dock.session.keeper.work.edit(shrunk(dock.session.keeper.work.mask))
+        review.next_button.click()
+    settle()
+    dock.tabs.setCurrentIndex(3)
+    dock.train.minutes.setCurrentIndex(0)
+    dock.train.button.click()
+    while len(dock.train.curve.dices) < 2:
+        settle()
+    take("train")
+    dock.train.stop_button.click()
+    while dock.train.trainer:
+        settle()
+    take("versions")
     viewer.close()
 
 

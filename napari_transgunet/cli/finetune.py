@@ -38,11 +38,12 @@ def finetune(
 ) -> None:
     """Learn from accepted masks, and say whether it helped. Ctrl+C keeps the best so far."""
     started, stop, learning = time.monotonic(), Event(), Event()
-    if events:
-        Thread(target=_obey, args=(stop,), daemon=True).start()
     # Threads that spin while they wait bring training almost to a halt on a busy machine.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     from napari_transgunet.trainer.tuning import finetuning
+
+    if events:  # Only now: on Windows, some libraries hang on import while a thread reads stdin.
+        Thread(target=_obey, args=(stop,), daemon=True).start()
 
     with progress_bar("Fine-tuning", shown=not events) as show, _interruptible(stop, learning):
 

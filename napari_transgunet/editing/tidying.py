@@ -4,6 +4,7 @@ What a label gains, it takes from the background alone.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 import cc3d
 import numpy as np
@@ -48,7 +49,13 @@ def smooth(stack: Stack, label: int, number: int | None = None) -> Change:
     spread = _SMOOTHING_PIXELS * stack.steps[1:].min() / stack.steps
 
     def smoothed(region: np.ndarray) -> np.ndarray:
-        return ndimage.gaussian_filter(region, spread, output=np.float32, mode="nearest") > 0.5
+        blur = partial(ndimage.gaussian_filter, output=np.float32, mode="nearest")
+        flat = blur(region, spread * (0, 1, 1))
+        deep = blur(flat, spread * (1, 0, 0)) > 0.5
+        # A slice that was drawn without its neighbours would fade away between them.
+        holds = np.pad(region.any((1, 2)), 1, mode="edge")
+        is_amid = holds[:-2] & holds[1:-1] & holds[2:]
+        return np.where(is_amid[:, None, None], deep, flat > 0.5)
 
     return _redrawn(stack, label, number, smoothed, np.ceil(2 * spread).astype(int))
 

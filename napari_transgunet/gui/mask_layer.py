@@ -37,6 +37,8 @@ class MaskLayer:
         self.grid, self._begin = grid, begin
         self.limits: tuple[float, float] | None = None
         """The intensities that strokes may paint on."""
+        self.awaits_tool = False
+        """Then undo waits too, or it would take back the step before the one that is meant."""
         first = next(iter(works.values()))
         self.project = first.project
         self.works: dict[Lead, Work] = {}
@@ -130,7 +132,7 @@ class MaskLayer:
 
     def _travel(self, step: Callable[[Work], bool]) -> None:
         self._strokes.finish()
-        if work := self.works.get(self.grid.lead):
+        if (work := self.works.get(self.grid.lead)) and not self.awaits_tool:
             step(work)
             self.sync()
 

@@ -1,6 +1,7 @@
 """Keeping layers exactly on their image, and finding the viewer's place in a scan."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -9,6 +10,7 @@ from napari.components import Dims, ViewerModel
 from napari.layers import Image, Layer
 from napari.utils.transforms import Affine
 from numpy.typing import ArrayLike
+from qtpy.QtCore import QTimer
 
 from napari_transgunet.gui.grid import Grid
 from napari_transgunet.gui.layers import ASIDE
@@ -70,6 +72,12 @@ def add_aside(
 def discard(viewer: ViewerModel, layer: Layer | None) -> None:
     if layer is not None and layer in viewer.layers:
         viewer.layers.remove(layer)
+
+
+def discard_soon(viewer: ViewerModel, layer: Layer | None) -> None:
+    """For a listener, as napari may be in the middle of deleting that layer among others."""
+    if layer is not None:
+        QTimer.singleShot(0, partial(discard, viewer, layer))
 
 
 def layer_index(image: Image, grid: Grid, world: Sequence[float]) -> np.ndarray:

@@ -49,6 +49,10 @@ class Segmentation:
         return (*self._mismatches, *unfamiliar(list(self._strangeness.values()), self.card))
 
     @property
+    def is_unfamiliar(self) -> bool:
+        return bool(unfamiliar(list(self._strangeness.values()), self.card))
+
+    @property
     def mask(self) -> Mask:
         return Mask(self.labels, self.card.labels)
 

@@ -78,10 +78,13 @@ class Acceptance:
             whole, some = np.array([whole.all()]), np.array([some.any()])
         return np.where(whole, ACCEPTED, np.where(some, PARTLY, SEEN * self.shown[axis]))
 
-    def closed(self, indices: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
-        """Whether changing each of these flat voxels would alter what is accepted or held."""
+    def closed(
+        self, indices: np.ndarray, old: np.ndarray, new: np.ndarray, held: bool = True
+    ) -> np.ndarray:
+        """Whether changing each of these flat voxels would alter what is accepted, or `held`."""
         rows = np.unravel_index(indices, self._shape)[self.axis]
-        return (self.table[rows, WHOLE] | self.table[rows, old] | self.table[rows, new]) != 0
+        shut = self.table != 0 if held else self.table > 0
+        return shut[rows, WHOLE] | shut[rows, old] | shut[rows, new]
 
     def standing(self) -> list[Stamp]:
         return [self.stamps[number - 1] for number in np.unique(self.table[self.table > 0])]

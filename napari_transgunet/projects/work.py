@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from napari_transgunet.projects.project import Project
 
 Slices = int | Iterable[int] | None
-BY_HAND, BY_TOOL = 1, 2
+BY_HAND, BY_TOOL, IN_BULK = 1, 2, 3
 _BRIEF_S = 0.02
 
 
@@ -41,7 +41,8 @@ class Work:
         self.mask = self._kept.copy()
         """To show and to paint on. Tell `painted` of each stroke."""
         self.edited = _read_only(edited)
-        """BY_HAND where a person painted or erased, BY_TOOL where they had a tool do it, else 0."""
+        """BY_HAND where a person painted or erased, BY_TOOL where they aimed a tool, IN_BULK where
+        they had every slice cleaned up; else 0."""
         self.original = _read_only(original)
         """What the models drew."""
         self.changes = 0
@@ -104,7 +105,9 @@ class Work:
             self._do([Patch("mask", indices, live[indices]), Patch("edited", indices, BY_HAND)])
             return bool(locked.any())
 
-    def edit(self, ids: np.ndarray, box: Box | None = None, hold: Sequence[int] = ()) -> None:
+    def edit(
+        self, ids: np.ndarray, box: Box | None = None, hold: Sequence[int] = (), how: int = BY_TOOL
+    ) -> None:
         """A person's change to the mask or to a box of it, such as a click or a clean-up.
 
         Models will leave the labels in `hold` alone on every slice, as after an import.
@@ -115,16 +118,31 @@ class Work:
             for indices, values in differences(self._kept, as_ids(ids), box):
                 free = ~self._locked(indices, values)
                 patches += [Patch("mask", indices[free], values[free])]
-                patches += [Patch("edited", indices[free], BY_TOOL)]
+                was = self.edited.reshape(-1)[indices]
+                marked = free & (was == 0) if how == IN_BULK else free
+                patches += [Patch("edited", indices[marked], how)]
             self._do(patches, Step([], holds=list(hold)))
 
     def propose(self, ids: np.ndarray, box: Box | None = None) -> int:
-        """A tool's change, which counts as unreviewed. Returns how many voxels were spared."""
+        """A tool's change, which a person has seen and which counts as unreviewed. It spares what
+        is locked, accepted or edited with aim, and returns how many voxels that is."""
         with self._changing():
             self.painted(box)
-            patches, spared = self._proposed(differences(self._kept, as_ids(ids), box))
+            changes = differences(self._kept, as_ids(ids), box)
+            patches, spared = self._proposed(changes, is_seen=True)
             self._do(patches)
             return spared
+
+    def allowed(self, ids: np.ndarray, box: Box) -> np.ndarray:
+        """What the box would hold after `propose`."""
+        with self._lock:
+            patches, _ = self._proposed(differences(self._kept, as_ids(ids), box), is_seen=True)
+            result = self._kept[box].copy()
+        starts = [part.start or 0 for part in box]
+        for _, indices, values in (patch for patch in patches if patch.volume == "mask"):
+            points = np.unravel_index(indices, self.mask.shape)
+            result[tuple(x - start for x, start in zip(points, starts, strict=True))] = values
+        return result
 
     def take(
         self,
@@ -266,14 +284,18 @@ class Work:
         return ~((values >= limits[0]) & (values <= limits[1]))
 
     def _proposed(
-        self, changes: Iterable[tuple[np.ndarray, np.ndarray]], overwrite: bool = False
+        self,
+        changes: Iterable[tuple[np.ndarray, np.ndarray]],
+        overwrite: bool = False,
+        is_seen: bool = False,
     ) -> tuple[list[Patch], int]:
         patches, spared = [], 0
         for indices, values in changes:
             closed, edited = self._locked(indices, values), self.edited.reshape(-1)[indices] > 0
             if not overwrite:
                 old = self._kept.reshape(-1)[indices]
-                closed |= edited | self.state.acceptance.closed(indices, old, values)
+                closed |= edited & ~(is_seen & (self.edited.reshape(-1)[indices] == IN_BULK))
+                closed |= self.state.acceptance.closed(indices, old, values, held=not is_seen)
             patches += [Patch("mask", indices[~closed], values[~closed])]
             patches += [Patch("edited", indices[edited & ~closed], 0)]
             spared += int(closed.sum())

@@ -50,6 +50,8 @@ def read_known(mask_path: Path, label_ids: Sequence[int], slices: int) -> np.nda
     if not path.exists():
         return np.ones((slices, len(label_ids)), bool)
     listed = read_json(path, TypeAdapter(dict[int, list[NonNegativeInt]]), '{"1": [0, 4]}')
+    if len(listed) == 1 and listed.keys() <= {*WHITES} - {*label_ids}:
+        listed = {1: listed.popitem()[1]}
     known = np.zeros((slices, len(label_ids)), bool)
     for column, id in enumerate(label_ids):
         indices = listed.get(id, [])

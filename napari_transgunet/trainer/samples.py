@@ -97,7 +97,9 @@ def truth_by_slice(example: Example, slicer: Slicer) -> tuple[np.ndarray, np.nda
     # The model's slices cross the file's, so what is unknown lies in rows or columns of them.
     labelled = example.known.any(0)
     classes = example.classes.copy()
-    example.slices(classes)[(example.known != labelled).any(1)] = IGNORED
+    for plane, known in zip(example.slices(classes), example.known, strict=True):
+        if (known != labelled).any():
+            plane[~np.isin(plane, np.flatnonzero(known) + 1)] = IGNORED
     return slicer.stack(classes), np.tile(labelled, (len(slicer), 1))
 
 

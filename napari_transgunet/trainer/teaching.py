@@ -22,12 +22,15 @@ def read_teacher(name_or_folder: str, card: Card, announce: Callable[[str], None
     return teacher
 
 
-def completed(example: Example, teacher: Model, ids: Mapping[int, int] | None = None) -> Example:
+def completed(
+    example: Example, teacher: Model, ids: Mapping[int, int] | None = None, careful: bool = True
+) -> Example:
     """Labels that are unknown throughout become model-labelled, with the teacher's clean-up. Where
     it hesitates on a slice that holds the structure, or on one beside it, the pixel is ignored.
 
     What people labelled stays as it is, and so do the slices that they left out of a scan.
     `ids` gives the teacher's id for each position of a label that it is to mark; by default, all.
+    Unless `careful`, hesitation is not looked for, which saves a second pass.
     """
     ids = dict(enumerate(x.id for x in teacher.card.labels)) if ids is None else ids
     if not (lacking := [position for position in ids if not example.known[:, position].any()]):
@@ -41,12 +44,10 @@ def completed(example: Example, teacher: Model, ids: Mapping[int, int] | None = 
     positions = [label.id for label in teacher.card.labels]
     for number, plane in enumerate(after):
         for position in lacking:
-            if not (drawn[max(0, number - 1) : number + 2] == ids[position]).any():
-                plane[plane == position + 1] = 0
-                continue
-            chance = result.explain(number).map("probability", positions.index(ids[position]))
-            plane[(chance > _POSSIBLE) & np.isin(plane, (0, position + 1))] = IGNORED
             plane[plane == position + 1] = 0
+            if careful and (drawn[max(0, number - 1) : number + 2] == ids[position]).any():
+                chance = result.explain(number).map("probability", positions.index(ids[position]))
+                plane[(chance > _POSSIBLE) & (plane == 0)] = IGNORED
             free = np.isin(before[number], (0, position + 1))
             plane[free & (drawn[number] == ids[position])] = position + 1
     known[:, lacking] = known.any(1, keepdims=True) | ~known.any()

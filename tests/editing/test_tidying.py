@@ -42,6 +42,13 @@ def test_smoothing_takes_off_a_spike_and_keeps_thick_slices(editor):
     assert (editor.labels[2:7, 10:20, 13:27] == 1).all()
 
 
+def test_smoothing_keeps_a_slice_that_was_drawn_alone():
+    editor = ClickEditor(Scan(np.zeros(SHAPE), Geometry.unplaced(SHAPE)))
+    editor.labels[4, 5:25, 5:25] = 1
+    editor.smooth()
+    assert editor.labels.sum() == editor.labels[4].sum() > 380
+
+
 @pytest.mark.parametrize("distance", [0.5, 3, 4.2, -1, -3])
 def test_growing_and_shrinking_go_by_millimetres(editor, distance):
     before = editor.labels.copy()

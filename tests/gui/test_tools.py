@@ -51,6 +51,7 @@ def test_clicks_boxes_and_keys_on_a_scan_with_no_mask(model, window, tmp_path, q
     assert dice(layer.data[number] > 0, truth) > 0.85
     assert viewer.scene.camera.center == centre
     qtbot.keyClick(canvas, Qt.Key.Key_2)
+    settle()
     assert not dock.review.tools.click.button.isChecked()
     assert [x.name for x in viewer.layers] == ["body", "body mask"]
 
@@ -114,6 +115,24 @@ def test_filling_goes_between_the_slices_that_a_person_drew(tools, dock):
     settle()
     assert np.flatnonzero(work.mask.any((1, 2))).tolist() == [2, 3, 4, 5, 6]
     assert dice(work.mask[2:7] > 0, truth[2:7]) > 0.9
+
+
+def test_a_clean_up_spares_accepted_slices_and_does_not_hinder_carrying(tools, dock, answers):
+    work, (number, _) = dock.session.keeper.work, dock.session.keeper.viewed()
+    work.accept([number + 2])
+    before = work.mask.copy()
+    answers.append("2")
+    tools.clean.entries["Grow\N{HORIZONTAL ELLIPSIS}"].trigger()
+    settle()
+    assert np.flatnonzero((work.mask == before).all((1, 2))).tolist() == [number + 2]
+    assert work.known()[number + 2]
+    tools.slices.carry.trigger()
+    settle()
+    dock.review.slices.accept_button.click()
+    assert "Keep or drop" in dock.review.problem.text()
+    tools.slices.keep_button.click()
+    settle()
+    assert dice(work.mask[number - 1] > 0, before[number - 1] > 0) > 0.9
 
 
 def test_clean_up_and_the_limit_on_painting(tools, dock, viewer, answers):

@@ -137,7 +137,7 @@ def test_tools_and_going_back_to_the_original(work):
     assert work.state.summary.awaits_model
     work.edit(np.full((1, 1, 2), 2), np.s_[1:2, 3:4, 0:2])
     assert work.propose(np.zeros(SHAPE, bool)) == 2
-    assert work.sizes()[2].voxels == work.edited.sum() == 2
+    assert work.sizes()[2].voxels == np.count_nonzero(work.edited) == 2
     work.revert(1)
     assert np.array_equal(work.mask, work.original)
     assert not work.edited.any()

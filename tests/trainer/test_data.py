@@ -122,7 +122,7 @@ def test_only_slices_that_the_sidecar_lists_are_samples(tmp_path):
 def test_unknown_slices_across_the_models_plane_are_ignored(tmp_path):
     coronal = np.array([[-1, 0, 0, 0], [0, 0, -1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
     for sample in partly_known(tmp_path, coronal):
-        assert sample.classes[4::8, 0].tolist() == [IGNORED, 1, IGNORED, IGNORED]
+        assert sample.classes[4::8, 0].tolist() == [1, 1, IGNORED, IGNORED]
 
 
 def test_a_source_can_leave_cases_and_labels_out(tmp_path):

@@ -91,6 +91,20 @@ def test_the_verdict(cases, expected):
     assert verdict(cases) == expected
 
 
+def test_a_model_that_draws_nothing_or_forgets_a_label_is_not_better():
+    lesion, speck = blocks((20, 20), np.s_[:10]), blocks((20, 20), np.s_[:2, :2])
+    ill = comparing.outcomes(example(lesion), lesion * (np.arange(20) < 15), 0 * lesion)
+    well = comparing.outcomes(example(0 * lesion), speck, 0 * lesion)
+    assert comparing.verdict([ill] + [well] * 5, has_rival=True)[0] == "not better"
+    case, other = (
+        example(lesion, known=np.array([[True, False]])),
+        blocks((20, 20), 0, np.s_[12:]) & 2,
+    )
+    for new, expected in ((lesion + other, "better"), (lesion, "not better")):
+        found = comparing.outcomes(case, other, new, kept=[1])
+        assert comparing.verdict([found] * 3, has_rival=True)[0] == expected
+
+
 def test_labels_match_by_name_then_as_the_only_one_then_by_id():
     def matches(theirs, mine):
         labels = [tuple(Label.numbered(*x) for x in own.items()) for own in (theirs, mine)]

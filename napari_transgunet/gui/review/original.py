@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QWidget
 
 from napari_transgunet.gui.jobs import Job
 from napari_transgunet.gui.parts import column, entry, menu_button
-from napari_transgunet.gui.placement import add_aside, discard, placement
+from napari_transgunet.gui.placement import add_aside, discard, discard_soon, placement
 from napari_transgunet.gui.session import Session
 from napari_transgunet.gui.wires import Wires
 
@@ -69,4 +69,4 @@ class Original(QWidget):
 
     def _drop(self) -> None:
         layer, self._layer, self._drawn = self._layer, None, None
-        discard(self._session.viewer, layer)
+        (discard if self._keeper.work else discard_soon)(self._session.viewer, layer)

@@ -28,6 +28,7 @@ class Slices(QWidget):
         super().__init__()
         self._session, self._keeper, self._complain = session, session.keeper, complain
         self.job: Job | None = None
+        self.hindrance: Callable[[], str] = lambda: ""
         self._axis, self._numbers = 0, np.zeros(0, int)
         self._shown: tuple[str, int] | None = None
         self._labels: list[tuple[int, str]] | None = None
@@ -106,6 +107,9 @@ class Slices(QWidget):
     ) -> None:
         """None is the whole case. Slices that were never on the screen are asked about."""
         if not self.is_ready:
+            return
+        if why := self.hindrance():
+            self._complain(why)
             return
         axis = self._axis
         shown = work.state.acceptance.shown[axis]

@@ -45,6 +45,7 @@ class ReviewTab(QWidget):
         self.labels = LabelList(session, self._complain, wires)
         self.slices = slices.Slices(session, self._complain, wires)
         self.tools = Tools(session, self._complain, self.slices.chosen_range, wires)
+        self.slices.hindrance = self.tools.hindrance
         self.original = Original(session, self._complain, wires)
         self.blanks, self.exports = Blanks(session, wires), Exports(self._keeper, self.tasks)
         self._build()

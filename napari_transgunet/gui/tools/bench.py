@@ -3,8 +3,10 @@
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+import numpy as np
 from psygnal import Signal
 
 from napari_transgunet.editing.stack import Change, Stack
@@ -12,7 +14,8 @@ from napari_transgunet.errors import InputError
 from napari_transgunet.gui.jobs import Job
 from napari_transgunet.gui.session import Case, Session
 from napari_transgunet.gui.wires import Wires
-from napari_transgunet.projects.work import BY_HAND, Work
+from napari_transgunet.projects.acceptance import ACCEPTED, WHOLE
+from napari_transgunet.projects.work import BY_HAND, BY_TOOL, IN_BULK, Work
 
 
 @dataclass(frozen=True)
@@ -25,14 +28,30 @@ class Spot:
     number: int
     label: int
 
-    def edit(self, change: Change, spare_strokes: bool = False) -> int:
-        """As a person's correction. Returns how many voxels changed."""
+    def accepted(self) -> np.ndarray:
+        """For each slice of the stack, whether the label is accepted on it."""
+        progress = partial(self.work.state.acceptance.progress, self.stack.axis)
+        return (progress(self.label) == ACCEPTED) | (progress() == ACCEPTED)
+
+    def edit(self, change: Change, spare_strokes: bool = False, in_bulk: bool = False) -> int:
+        """As a person's correction. One `in_bulk` spares the accepted slices that are not in view.
+        Returns how many voxels changed."""
         work = self.work
         with work.state.lock:
             before = work.mask[change.box].copy()
             protected = spare_strokes and work.edited[change.box] == BY_HAND
-            work.edit(change.onto(work.mask, protected), change.box)
+            if in_bulk:
+                protected = self._accepted_elsewhere()[change.box]
+            how = IN_BULK if in_bulk else BY_TOOL
+            work.edit(change.onto(work.mask, protected), change.box, how=how)
             return int((work.mask[change.box] != before).sum())
+
+    def _accepted_elsewhere(self) -> np.ndarray:
+        work = self.work
+        rows = work.known([WHOLE, self.label]).any(1)
+        rows[self.number if work.axis == self.stack.axis else []] = False
+        others = [axis for axis in range(3) if axis != work.axis]
+        return np.broadcast_to(np.expand_dims(rows, others), work.mask.shape)
 
 
 class Bench:
@@ -45,6 +64,10 @@ class Bench:
         self._waiting: deque[tuple[Callable[[Job], Any], Callable[[Any], object]]] = deque()
         self._job: Job | None = None
         wires.callback(self.cancel)
+
+    @property
+    def is_busy(self) -> bool:
+        return self._job is not None
 
     def spot(self) -> Spot | None:
         """None, with a complaint, if no tool can work now."""
@@ -74,8 +97,11 @@ class Bench:
         if self._job:
             self._job.cancel()
         self._job = None
+        self._next()
 
     def _next(self) -> None:
+        for mask in self._session.keeper.masks:
+            mask.awaits_tool = bool(self._job or self._waiting)
         if self._job or not self._waiting:
             return
         work, done = self._waiting.popleft()

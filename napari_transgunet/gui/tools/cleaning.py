@@ -93,7 +93,8 @@ class CleanUp(QWidget):
             unit = "voxel" if spot.case.scan.is_volume else "pixel"
             self._bench.said.emit(f"{count:,} {unit}{'s' * (count != 1)} changed.")
 
-        self._bench.run(lambda _job: spot.edit(change()), report)
+        in_bulk = spot.case.scan.is_volume and not self.alone.isChecked()
+        self._bench.run(lambda _job: spot.edit(change(), in_bulk=in_bulk), report)
         self._bench.said.emit(f"Cleaning up{_DOTS}")
 
     def _grow(self, verb: str, sign: int) -> None:
@@ -123,7 +124,10 @@ class CleanUp(QWidget):
     def _offer_limits(self) -> None:
         """They start as the window that is shown."""
         if case := self._session.case:
-            for box, value in zip((self.low, self.high), case.image.contrast_limits, strict=True):
+            low, high = case.image.contrast_limits
+            for box, value in ((self.low, low), (self.high, high)):
+                box.setDecimals(max(0, 3 - int(np.floor(np.log10(high - low or 1)))))
+                box.setSingleStep((high - low) / 100)
                 box.setValue(value)
         self.limits.setVisible(self.limited.isChecked())
         self._apply_limits()

@@ -1,5 +1,6 @@
 """The click tool."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,7 @@ from napari_transgunet.editing.glimpse import Hint
 from napari_transgunet.gui.foreign import storable
 from napari_transgunet.gui.jobs import Job
 from napari_transgunet.gui.parts import Text, button, column
-from napari_transgunet.gui.session import Case, Session
+from napari_transgunet.gui.session import Session
 from napari_transgunet.gui.shelf import keep_triton_out
 from napari_transgunet.gui.tools.bench import Bench, Spot
 from napari_transgunet.gui.tools.pointer import Gesture, Pointer
@@ -33,7 +34,6 @@ class ClickTool(QWidget):
         super().__init__()
         self._session, self._bench = session, bench
         self._clicker, self._clicked = Clicker(), ""
-        self._asked: Case | None = None
         self._pointer = Pointer(session, wires)
         tip = "Add or remove a region of the selected label with one click"
         self.button = button(f"Click ({KEY})", tip, self._switch)
@@ -58,7 +58,7 @@ class ClickTool(QWidget):
             self._bench.run(warm_up, lambda _: None)
             self._begin_mask()
 
-    def _begin_mask(self) -> None:
+    def _begin_mask(self, then: Callable[[], None] = lambda: None) -> None:
         """An empty one, for a structure that no model knows."""
         case, keeper = self._session.case, self._session.keeper
         if case is None or case.work or case.is_busy:
@@ -66,13 +66,17 @@ class ClickTool(QWidget):
         scan, taken, lead = storable(case.grid, case.image), keeper.taken(case), case.grid.lead
 
         def show(work: Work) -> None:
-            if case.work is None:
+            if case.grid.lead == lead and case.work is None:
                 keeper.show(case, work, lead)
+                then()
 
         self._bench.run(lambda _job: keeper.desk.home(scan, None).work_on(scan, taken), show)
 
     def _respond(self, gesture: Gesture) -> None:
-        if spot := self._bench.spot():
+        case = self._session.case
+        if case and case.work is None and not case.is_busy:  # a time point that has none yet
+            self._begin_mask(lambda: self._respond(gesture) if case is self._session.case else None)
+        elif spot := self._bench.spot():
             if spot.work.id != self._clicked:
                 self._clicker, self._clicked = Clicker(), spot.work.id
             self._bench.run(

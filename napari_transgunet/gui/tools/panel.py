@@ -20,7 +20,8 @@ class Tools(QWidget):
         wires: Wires,
     ) -> None:
         super().__init__()
-        self._session, bench = session, Bench(session, wires)
+        self._session = session
+        bench = self._bench = Bench(session, wires)
         self.click = clicking.ClickTool(session, bench, wires)
         self.slices = through.SliceTools(session, bench, chosen, wires)
         self.clean = cleaning.CleanUp(session, bench, self.click.stop, wires)
@@ -42,9 +43,16 @@ class Tools(QWidget):
         for part in (self.click, self.slices, self.clean):
             part.refresh()
 
+    def hindrance(self) -> str:
+        """Why the mask in view cannot be accepted just now, if it cannot."""
+        if self._bench.is_busy:
+            return "A tool is still at work; look at its result, then accept."
+        return "Keep or drop the yellow outline first." * self.slices.preview.isVisibleTo(self)
+
     def _carry(self) -> None:
         if self.slices.button.isEnabled():
             self.slices.carry.trigger()
 
     def _forget(self) -> None:
+        self.clean.disarm()
         self.status.say("")

@@ -1,13 +1,15 @@
 """Takes the mouse while a tool is on, and tells of each click, scribble and box."""
 
 from collections.abc import Iterator
+from itertools import dropwhile, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
 from napari.layers import Labels, Vectors
 from psygnal import Signal
+from qtpy.QtCore import QTimer
 
-from napari_transgunet.gui.placement import add_aside, discard, layer_index, placement
+from napari_transgunet.gui.placement import add_aside, discard_soon, layer_index, placement
 from napari_transgunet.gui.session import Case, Session
 from napari_transgunet.gui.wires import Wires
 
@@ -25,7 +27,7 @@ class Gesture(NamedTuple):
 class Pointer:
     made = Signal(Gesture)
     dropped = Signal()
-    """The user has taken up one of napari's own tools."""
+    """The user has taken up one of napari's own tools, or another layer."""
 
     def __init__(self, session: Session, wires: Wires) -> None:
         self._session, self.is_on = session, False
@@ -33,6 +35,12 @@ class Pointer:
         self._trail: Vectors | None = None
         for signal in (session.case_changed, session.mask_added, session.mask_removed):
             wires.connect(signal, self._follow)
+        # Changing case and adding a layer pass through other selections, so look afterwards.
+        self._settled = QTimer()
+        self._settled.setSingleShot(True)
+        self._settled.timeout.connect(self._check_selection)
+        wires.connect(session.viewer.layers.selection.events.active, self._on_selected)
+        wires.callback(self._settled.stop)
 
     def switch(self, on: bool) -> None:
         self.is_on = on
@@ -41,6 +49,14 @@ class Pointer:
     def index_under_mouse(self) -> np.ndarray | None:
         case = self._session.case
         return _inside(case, self._session.viewer.cursor.position) if case else None
+
+    def _on_selected(self) -> None:
+        self._settled.start(0)
+
+    def _check_selection(self) -> None:
+        case, active = self._session.case, self._session.viewer.layers.selection.active
+        if self.is_on and not (case and case.mask and active is case.mask.layer):
+            self.dropped.emit()
 
     def _follow(self) -> None:
         self._held.close()
@@ -64,7 +80,7 @@ class Pointer:
         if layer.mode == "pan_zoom":
             layer.mouse_pan, layer.cursor = True, "standard"
         trail, self._trail = self._trail, None
-        discard(viewer, trail)
+        discard_soon(viewer, trail)
 
     def _on_mode(self) -> None:
         self.dropped.emit()
@@ -88,7 +104,8 @@ class Pointer:
             path = [*(path[:1] if is_box else path), event.position]
         is_box = is_box and len(path) > 1
         found = [_inside(case, world, clip=is_box) for world in path]
-        if case is self._session.case and (indices := [x for x in found if x is not None]):
+        inside = takewhile(lambda x: x is not None, dropwhile(lambda x: x is None, found))
+        if case is self._session.case and (indices := list(inside)):
             self.made.emit(Gesture(np.array(indices), positive, is_box))
 
     def _draw(self, case: Case, path: list[Any], is_box: bool, positive: bool) -> None:

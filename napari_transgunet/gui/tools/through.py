@@ -10,14 +10,15 @@ from qtpy.QtWidgets import QWidget
 
 from napari_transgunet.editing import slices
 from napari_transgunet.editing.stack import Change
+from napari_transgunet.errors import InputError
 from napari_transgunet.gui.jobs import Job
 from napari_transgunet.gui.parts import Text, button, column, entry, menu_button, row
-from napari_transgunet.gui.placement import add_aside, discard, placement
+from napari_transgunet.gui.placement import add_aside, discard_soon, placement
 from napari_transgunet.gui.session import Session
 from napari_transgunet.gui.tools.bench import Bench, Spot
 from napari_transgunet.gui.tools.clicking import warm_up
 from napari_transgunet.gui.wires import Wires
-from napari_transgunet.projects.acceptance import ACCEPTED
+from napari_transgunet.projects.work import IN_BULK
 
 KEY = "J"
 Tool = Callable[[Spot, slices.Progress], Change]
@@ -72,7 +73,7 @@ class SliceTools(QWidget):
         shown, self._shown = self._shown, None
         if shown:
             self.preview.hide()
-            discard(self._session.viewer, shown[2])
+            discard_soon(self._session.viewer, shown[2])
 
     def _fill(self) -> None:
         self._start(partial(_fill, self._chosen()))
@@ -81,9 +82,16 @@ class SliceTools(QWidget):
         if not (spot := self._bench.spot()):
             return
 
+        def go_on(job: Job, _done: float) -> None:
+            job.tell(lambda: None)
+            if self._session.keeper.work is not spot.work:
+                raise InputError("The slice tool was stopped, as you left its case.")
+
         def work(job: Job) -> Change:
             warm_up(job)
-            return tool(spot, lambda _done: job.tell(lambda: None))
+            change, mask = tool(spot, partial(go_on, job)), spot.work.mask
+            ids = spot.work.allowed(change.onto(mask), change.box)
+            return Change(change.box, ids, change.changed & (ids != mask[change.box]))
 
         self.drop()
         self._bench.run(work, partial(self._show, spot))
@@ -99,7 +107,7 @@ class SliceTools(QWidget):
             return
         self.drop()
         drawn = np.zeros(work.mask.shape, np.uint8)
-        drawn[change.box] = change.onto(work.mask, work.edited[change.box] > 0) == spot.label
+        drawn[change.box] = change.ids == spot.label
         layer = Labels(
             np.broadcast_to(case.grid.view.apply(drawn), case.grid.shape),
             name="preview",
@@ -130,13 +138,13 @@ def _fill(chosen: list[int], spot: Spot, progress: slices.Progress) -> Change:
 
 
 def _reviewed(spot: Spot) -> list[int]:
-    """The slices on which a person has accepted or changed this label."""
-    work, stack = spot.work, spot.stack
-    accepted = work.state.acceptance.progress(stack.axis, spot.label) == ACCEPTED
+    """The slices on which a person has accepted this label, drawn it, or erased what may be it."""
+    work, stack, numbers = spot.work, spot.stack, np.flatnonzero(spot.accepted()).tolist()
     planes = zip(stack.turned(work.edited), stack.labels, stack.turned(work.original), strict=True)
-    return [
-        number
-        for number, (edited, now, first) in enumerate(planes)
-        if accepted[number]
-        or (edited.any() and edited[(now == spot.label) | (first == spot.label)].any())
-    ]
+    for number, (edited, now, first) in enumerate(planes):
+        if edited.any():
+            aimed = (edited > 0) & (edited != IN_BULK)
+            now, first = now[aimed], first[aimed]
+            if ((now == spot.label) | (first == spot.label) | (now | first == 0)).any():
+                numbers.append(number)
+    return sorted(set(numbers))

@@ -25,7 +25,7 @@ class History(QWidget):
         self._picker, self._complain = picker, complain
         self._project: Project | None = None
         self._versions: list[versions.Version] = []
-        self._listed: object = None
+        self._listed: object = ()
         self.menu = menu("Every model that was fine-tuned on this project", self._describe)
         self.facts, self.outcome = Text(role="hint"), Outcome()
         self.use_button = button("Use it", "Segment with this version from now on", self._use_shown)

@@ -17,6 +17,7 @@ from napari_transgunet.gui.train.history import History
 from napari_transgunet.gui.train.process import Trainer
 from napari_transgunet.gui.wires import Wires
 from napari_transgunet.models.folder import read_card
+from napari_transgunet.models.lineage import Lineage
 from napari_transgunet.projects import jobs, labelling, versions, worklist
 from napari_transgunet.projects.project import Project
 from napari_transgunet.projects.records import Case
@@ -44,7 +45,7 @@ class TrainTab(QWidget):
         self._build()
         self.history.adopted.connect(self._on_adopted)
         wires.connect(self._keeper.changed, self._refresh)
-        wires.connect(self._keeper.leaving, self._abandon)
+        wires.connect(self._keeper.leaving, self._leave)
         wires.callback(self._abandon)
         self._refresh()
 
@@ -164,7 +165,7 @@ class TrainTab(QWidget):
         except InputError as error:
             self._say("", f"{error} {_INTACT}")
             return
-        is_adopted = bool(lineage and lineage.deserves_adoption)
+        is_adopted = bool(lineage and self._has_beaten(project, lineage))
         self._say(f"Version {number} is {'now in use' if is_adopted else 'kept, but not in use'}.")
         if is_adopted:
             self.history.show_project(self._keeper.project, number)
@@ -177,6 +178,11 @@ class TrainTab(QWidget):
         if self.trainer:
             self.trainer.abandon()
         self._saving = self.trainer = None
+
+    def _leave(self) -> None:
+        was_running = self.trainer is not None
+        self._abandon()
+        self.status.say("Fine-tuning was abandoned, as its project was closed." * was_running)
 
     def _on_adopted(self) -> None:
         self._renewed = self._keeper.project
@@ -196,8 +202,6 @@ class TrainTab(QWidget):
     def _refresh(self) -> None:
         project, is_running = self._keeper.project, bool(self.trainer or self._saving)
         self._busy.setVisible(is_running)
-        if not is_running and not self.curve.losses:
-            self.status.say("" if self.status.text().endswith(_DOTS) else self.status.text())
         self.history.show_project(project)
         if not self.isVisible() or (self._keeper.work and self._keeper.work.is_busy):
             return
@@ -214,17 +218,24 @@ class TrainTab(QWidget):
         self.again_button.setVisible(bool(waiting) and project is self._renewed)
         self.next_button.setVisible(any(x.summary.uncertainty is not None for x in waiting))
 
-    def _list_origins(self, project: Project | None) -> None:
+    def _incumbent(self, project: Project | None) -> str | None:
         """The project's model or else, if it knows any of the labels, that of the Segment tab."""
-        key, card = versions.current(project) if project else None, self._picker.card
-        if (
-            not key
-            and project
-            and card
-            and labelling.matched(project.labels, card.labels, card.name)
-        ):
-            key = self._picker.key
-        keys = [*filter(None, [key]), NO_MODEL]
+        card = self._picker.card
+        if project and (key := versions.current(project)):
+            return key
+        knows = project and card and labelling.matched(project.labels, card.labels, card.name)
+        return self._picker.key if knows else None
+
+    def _has_beaten(self, project: Project, lineage: Lineage) -> bool:
+        """Only a win over the model that is in use now counts."""
+        key = self._incumbent(project)
+        card = self._picker.cards.get(key) if key else None
+        is_fair = not key or (card is not None and card.weights_sha256 == lineage.parent_sha256)
+        return is_fair and lineage.deserves_adoption
+
+    def _list_origins(self, project: Project | None) -> None:
+        first = self._incumbent(project) or NO_MODEL
+        keys = list(dict.fromkeys([first, *self._picker.cards, NO_MODEL]))
         if keys != [self.origin.itemData(n) for n in range(self.origin.count())]:
             self.origin.clear()
             for each in keys:

@@ -5,7 +5,7 @@ beat. So models are compared where the truth differs from the earlier one's mask
 new one only has to agree well.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -23,6 +23,8 @@ _SAME = 0.99
 _AGREES = 0.9
 _LEAST_GAIN = 0.002
 _MOST_LABEL_LOSS = 0.03
+_SPECK = 0.01
+"""Of a slice: a false finding of this size counts half as much as a large one."""
 
 
 @dataclass(frozen=True)
@@ -30,14 +32,19 @@ class Outcome:
     """Of one label in one case."""
 
     position: int
-    before: float | None
-    after: float | None
-    agreement: float | None
     gain: float
+    before: float | None = None
+    after: float | None = None
+    agreement: float | None = None
+    is_corrected: bool = False
+    is_present: bool = True
 
 
-def outcomes(example: Example, old: np.ndarray | None, new: np.ndarray) -> list[Outcome]:
-    """`old` and `new` are the models' class numbers on the scan's grid."""
+def outcomes(
+    example: Example, old: np.ndarray | None, new: np.ndarray, kept: Collection[int] = ()
+) -> list[Outcome]:
+    """`old` and `new` are the models' class numbers on the scan's grid. The labels at the positions
+    `kept`, which nobody accepted, should stay as the earlier model draws them."""
     found = []
     truth, drawn = example.slices(example.classes), example.slices(new)
     earlier = None if old is None else example.slices(old)
@@ -46,23 +53,32 @@ def outcomes(example: Example, old: np.ndarray | None, new: np.ndarray) -> list[
         valid = truth[known] != IGNORED
         wanted, after = truth[known] == position + 1, (drawn[known] == position + 1) & valid
         if earlier is not None:
-            found.append(
-                _compared(position, wanted, (earlier[known] == position + 1) & valid, after)
-            )
+            before = (earlier[known] == position + 1) & valid
+            found.append(_compared(position, wanted, before, after))
         elif (score := dice(after, wanted)) is not None:
-            found.append(Outcome(position, None, score, None, score))
+            found.append(Outcome(position, score, after=score))
+    free = example.classes == 0
+    for position in kept if old is not None else ():
+        was, now = ((x == position + 1) & free for x in (old, new))
+        if not example.known[:, position].any() and was.sum() > _SPECK * truth[0].size:
+            agreement = _dice(now, was)
+            found.append(Outcome(position, min(0, agreement - _AGREES), agreement=agreement))
     return found
 
 
 def _compared(position: int, truth: np.ndarray, old: np.ndarray, new: np.ndarray) -> Outcome:
+    if not truth.any():
+        was, now = (x.sum() / (x.sum() + _SPECK * truth[0].size) for x in (old, new))
+        return Outcome(position, (was - now) / 2, is_corrected=bool(was), is_present=False)
     scores = np.array([dice(*pair) for pair in zip(old, truth, strict=True)], float)
-    same = scores >= _SAME if (scores < _SAME).any() else np.ones(len(truth), bool)
-    before, after = (_dice(x[~same], truth[~same]) if (~same).any() else None for x in (old, new))
-    agreement = _dice(new[same], truth[same]) if same.any() else None
-    share = (truth[same].sum() + 1) / ((truth | old).sum() + 1)
-    gain = 0.0 if agreement is None else share * min(0, agreement - _AGREES)
-    gain += 0.0 if before is None or after is None else (1 - share) * (after - before)
-    return Outcome(position, before, after, agreement, float(gain))
+    if not (scores < _SAME).any():
+        agreement = _dice(new, truth)
+        return Outcome(position, min(0, agreement - _AGREES), agreement=agreement)
+    same = scores >= _SAME
+    before, after = (_dice(x[~same], truth[~same]) for x in (old, new))
+    agreement, share = _dice(new[same], truth[same]), truth[same].sum() / (truth | old).sum()
+    gain = share * min(0, agreement - _AGREES) + (1 - share) * (after - before)
+    return Outcome(position, gain, before, after, agreement if share else None, is_corrected=True)
 
 
 def label_scores(found: Sequence[Outcome], labels: Sequence[Label]) -> tuple[LabelScores, ...]:
@@ -80,37 +96,42 @@ def label_scores(found: Sequence[Outcome], labels: Sequence[Label]) -> tuple[Lab
     )
 
 
-def verdict(by_patient: Sequence[Sequence[Outcome]], has_rival: bool) -> tuple[Verdict, str]:
-    """Better means better on average, for most patients, and for no label clearly worse."""
+def verdict(
+    by_patient: Sequence[Sequence[Outcome]], has_rival: bool, lost: Sequence[str] = ()
+) -> tuple[Verdict, str]:
+    """Better means better on average and for most patients, with no label clearly worse or `lost`,
+    and not by leaving out structures that are there."""
     everything = [x for own in by_patient for x in own]
+    before, after = (_mean(getattr(x, name) for x in everything) for name in ("before", "after"))
     if not has_rival:
-        score, count = _mean(x.after for x in everything), len(by_patient)
-        if score is None:
+        if after is None:
             return "first", "This is a first model. There are too few cases to tell how good it is."
-        return "first", f"This is a first model. It scores Dice {score:.2f} on {_held(count)}."
-    corrected = [own for own in by_patient if any(x.before is not None for x in own)]
+        return "first", f"This is a first model, with Dice {after:.2f} on {_held(len(by_patient))}."
+    corrected = [own for own in by_patient if any(x.is_corrected for x in own)]
     if len(corrected) < ENOUGH:
         return "too few", (
             f"There are too few cases to tell if it is better: that takes {ENOUGH} held-out "
             f"patients whose masks needed correcting, and there are {len(corrected)}."
         )
-    gains = [fmean(x.gain for x in own) for own in by_patient if own]
-    by_label = [
+    worst_label = min(
         fmean(x.gain for x in everything if x.position == position)
         for position in {x.position for x in everything}
-    ]
-    wins = sum(fmean(x.gain for x in own) > 0 for own in corrected)
-    is_better = (
-        fmean(gains) > _LEAST_GAIN
-        and 2 * wins >= len(corrected)
-        and min(by_label) > -_MOST_LABEL_LOSS
     )
-    before, after = (_mean(getattr(x, name) for x in everything) for name in ("before", "after"))
-    figures = f"Dice {before:.2f} before and {after:.2f} after, on {_held(len(corrected))}"
+    is_better = (
+        fmean(fmean(x.gain for x in own) for own in by_patient if own) > _LEAST_GAIN
+        and 2 * sum(sum(x.gain for x in own) > 0 for own in corrected) >= len(corrected)
+        and worst_label > -_MOST_LABEL_LOSS
+        and (_mean(x.gain for x in everything if x.is_present) or 0) > -_LEAST_GAIN
+    )
+    figures = f" on {_held(len(corrected))}"
+    if before is not None and after is not None:
+        figures += f": Dice {before:.2f} before and {after:.2f} after"
+    if lost:
+        return "not better", f"The new model no longer draws {', '.join(lost)}. Compared{figures}."
     if is_better:
-        return "better", f"The new model is better: {figures}."
+        return "better", f"The new model is better{figures}."
     is_mixed = (after or 0) > (before or 0) + _LEAST_GAIN
-    return "not better", f"The new model is not {'clearly ' * is_mixed}better: {figures}."
+    return "not better", f"The new model is not {'consistently ' * is_mixed}better{figures}."
 
 
 def _held(count: int) -> str:

@@ -18,7 +18,6 @@ from napari_transgunet.models.loading import load_model, model_folder
 from napari_transgunet.models.looks import Look
 from napari_transgunet.models.model import Model
 from napari_transgunet.projects import versions
-from napari_transgunet.projects.labelling import lookup
 from napari_transgunet.runtimes.devices import choose_device
 from napari_transgunet.runtimes.torch_engine import TorchEngine, enough_memory
 from napari_transgunet.trainer.checkpoint import Standing
@@ -32,10 +31,10 @@ from napari_transgunet.trainer.tuning import (
     comparing,
     lessons,
     pacing,
-    pictures,
     planning,
     starting,
 )
+from napari_transgunet.trainer.tuning.contest import contest
 from napari_transgunet.trainer.tuning.holding import hold_out, patients
 from napari_transgunet.trainer.tuning.study import Entry, read_study
 from napari_transgunet.trainer.validation import frames_dice
@@ -107,15 +106,19 @@ class _Round:
         view, count = card.preprocessing, len(card.labels)
         taught = {n: id for n, id in self._old_ids.items() if n >= len(self._labels)}
         seen: list[np.ndarray] = []
-        examples = with_traits(self._read(self._learned, count), seen)
+        taken = lessons.fitting(self._learned, view)
+        examples = with_traits(self._read(taken, count), seen)
         teacher = self._rival() if taught and count > len(self._labels) else None
-        samples = lessons.cut(examples, len(self._learned), view, teacher, taught)
+        samples = lessons.cut(examples, len(taken), view, teacher, taught)
         held = lessons.glance(self._read(self._held[:12], count), view) if self._held else []
         augmentation = planning.plan_augmentation(samples, card.labels, view)
         if not card.weights_sha256:
             whole = list(self._read(at_hand, count))
             clean_up = planning.plan_clean_up(whole, card.labels, augmentation)
             card = card.model_copy(update={"clean_up": clean_up})
+        elif len(self._old_ids) < count and (augmentation.upright or not augmentation.mirror):
+            unflipped = card.clean_up.model_copy(update={"flips": ()})  # A new label has sides.
+            card = card.model_copy(update={"clean_up": unflipped})
 
         budget = 60 * self._minutes
         left = budget * (1 - _SCORING_SHARE) - (time.monotonic() - watcher.started)
@@ -172,10 +175,18 @@ class _Round:
         score = frames_dice(
             start.network, lessons.glance(examples, start.card.preprocessing), shared
         )
-        if score is None or score >= _ANOTHER_TASK:
+        if score >= _ANOTHER_TASK if score is not None else self._is_at_home(entries[0]):
             return start, len(shared) == len(labels) and (score or 0) >= _NEARLY_RIGHT
-        announce(f"{self._parent.name} finds none of this, so its weights begin a new task.")
+        announce(
+            f"{self._parent.name} does not know this kind of task, so its weights begin a new task."
+        )
         return starting.from_weights(self._folder, labels, view(), announce), False
+
+    def _is_at_home(self, entry: Entry) -> bool:
+        """Whether the earlier model finds its own structures in a scan that is familiar to it."""
+        rival = self._rival()
+        result = rival.segment(entry.read().scan) if rival else None
+        return bool(result and result.labels.any() and not result.is_unfamiliar)
 
     def _read(self, entries: Sequence[Entry], count: int) -> Iterator[Example]:
         return (lessons.on_labels(entry.read(), self._positions, count) for entry in entries)
@@ -192,23 +203,12 @@ class _Round:
 
     def _judge(self, model: Model, slices: int, pictures_path: Path | None) -> Lineage:
         labels, parent = model.card.labels, self._parent
+        groups = (self._read(group, len(labels)) for group in patients(self._held))
         rival = self._rival() if self._held else None
-        new_numbers = lookup({label.id: number for number, label in enumerate(labels, 1)})
-        old_numbers = lookup({id: position + 1 for position, id in self._old_ids.items()})
-        by_patient, pairs = [], []
-        for group in patients(self._held):
-            by_patient.append(list[comparing.Outcome]())
-            for example in self._read(group, len(labels)):
-                old = old_numbers[rival.segment(example.scan).labels] if rival else None
-                new = new_numbers[model.segment(example.scan).labels]
-                found = comparing.outcomes(example, old, new)
-                by_patient[-1] += found
-                if pictures_path and found:
-                    picture = pictures.pair(example, old, new, model.card.preprocessing)
-                    pairs.append((sum(x.gain for x in found), picture))
-        if pictures_path and pairs:
-            pictures.save(pairs, pictures_path)
-        verdict, summary = comparing.verdict(by_patient, parent is not None)
+        by_patient = contest(groups, rival, model, self._old_ids, pictures_path)
+        drawn = {id for position, id in self._old_ids.items() if position < len(labels)}
+        lost = [label.name for label in parent.labels if label.id not in drawn] if parent else []
+        verdict, summary = comparing.verdict(by_patient, parent is not None, lost)
         before = parent.lineage if parent else None
         return Lineage(
             parent=parent.name if parent else None,

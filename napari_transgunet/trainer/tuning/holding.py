@@ -34,10 +34,14 @@ def hold_out(entries: Sequence[Entry], earlier: Sequence[Card], has_rival: bool)
     held = [g for g in groups if any(x.is_set_aside or x.mark in before for x in g)]
     if not any(entry.is_set_aside for entry in entries):
         free = [g for g in groups if g not in held and learned.isdisjoint(x.mark for x in g)]
-        free.sort(key=lambda group: not _is_marked(group))
+        free.sort(key=lambda group: (not _is_marked(group), not _is_corrected(group)))
+        wanted = _wanted(len(groups), has_rival)
+        # Those that needed no correcting cannot show a gain.
+        missing = max(wanted - len(held), min(wanted, ENOUGH) - sum(map(_is_corrected, held)))
+        missing = min(missing, max(wanted - len(held), sum(map(_is_corrected, free))))
         marked = sum(_is_marked(group) for group in groups if group not in held)
         # At least half of those that show a structure are left to learn from.
-        held += free[: max(0, min(_wanted(len(groups), has_rival) - len(held), marked // 2))]
+        held += free[: max(0, min(missing, marked // 2))]
     return [entry for group in held for entry in group]
 
 
@@ -45,6 +49,10 @@ def _wanted(count: int, has_rival: bool) -> int:
     if count < _FIRST_AT:
         return min(ENOUGH, count // 2 - 1) if has_rival else 0
     return min(count // 5, 4 + count // 20)
+
+
+def _is_corrected(group: Sequence[Entry]) -> bool:
+    return any(entry.is_corrected for entry in group)
 
 
 def _is_marked(group: Sequence[Entry]) -> bool:

@@ -12,6 +12,7 @@ from napari_transgunet.trainer import IGNORED
 from napari_transgunet.trainer.examples import Example
 from napari_transgunet.trainer.samples import Sample, cut_samples
 from napari_transgunet.trainer.teaching import completed
+from napari_transgunet.trainer.tuning.study import Entry
 
 _MOST_BYTES = 700 << 20
 _MOST_SLICES = 4000
@@ -37,9 +38,17 @@ def cut(
 ) -> list[Sample]:
     """So that it does not forget them, a `teacher` marks the labels that nobody accepted."""
     if teacher:
-        examples = (completed(example, teacher, taught) for example in examples)
-    room = min(_MOST_SLICES, _MOST_BYTES // (5 * view.size[0] * view.size[1]))
-    return cut_samples(examples, view, most=max(1, room // cases))
+        examples = (completed(example, teacher, taught, careful=False) for example in examples)
+    return cut_samples(examples, view, most=max(1, _room(view) // cases))
+
+
+def fitting(entries: Sequence[Entry], view: Preprocessing) -> list[Entry]:
+    """All, or as many as memory has room for a slice of, the corrected ones first."""
+    return sorted(entries, key=lambda x: (not x.is_corrected, not x.is_marked))[: _room(view)]
+
+
+def _room(view: Preprocessing) -> int:
+    return min(_MOST_SLICES, _MOST_BYTES // (5 * view.size[0] * view.size[1]))
 
 
 def glance(examples: Iterable[Example], view: Preprocessing) -> list[Sample]:

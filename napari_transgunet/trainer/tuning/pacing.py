@@ -24,7 +24,7 @@ def schedule(view: Preprocessing, side: int, device: str, seconds: float, gentle
             "learning_rate": 2e-4 if gentle else 2e-3,
             "final_learning_rate": 1e-5,
             "encoder_rate": 0.6,
-            "head_rate": 1 if gentle else 10,
+            "head_rate": 1 if gentle else 5,
             "warm_up": 0.05,
             "weight_decay": 0.05,
             "gradient_limit": 5,

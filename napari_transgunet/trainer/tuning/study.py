@@ -37,6 +37,8 @@ class Entry:
     is_loaded: bool
     is_set_aside: bool
     """Whether the data themselves hold it out."""
+    is_corrected: bool = True
+    """False where it is known to have been accepted as a model drew it."""
 
 
 @dataclass(frozen=True)
@@ -100,7 +102,15 @@ def _in_folder(source: Source, data: Path, labels: Sequence[Label]) -> Iterator[
     told = read_json(path, layout, '{"case": {"patient": "a"}}') if path.exists() else {}
     patients = {name.lower(): record.patient for name, record in told.items()}
     for name, read in readers(source, data, [label.id for label in labels]):
-        yield read, None, patients.get(name.lower()), source.folder == "val"
+        yield partial(_only_truth, read), None, patients.get(name.lower()), source.folder == "val"
+
+
+def _only_truth(read: Callable[[], Example]) -> Example:
+    example = read()
+    for plane, known in zip(example.slices(example.classes), example.known, strict=True):
+        if not known.all():
+            plane[np.isin(plane, np.flatnonzero(~known) + 1)] = 0
+    return example
 
 
 def _in_project(project: Project, cases: Sequence[Case]) -> Iterator[Reader]:
@@ -138,6 +148,7 @@ def _surveyed(
             announce(f"{example.scan.name}, and perhaps others: {note}")
         told.update(example.notes)
         if not example.known.any():
+            announce(f"{example.scan.name} is left out, as none of it is marked as truth.")
             continue
         mark = (mark or sources.content_of(example.scan).voxels_sha256)[:12]
         room -= example.scan.array.nbytes + 2 * example.classes.nbytes
@@ -145,18 +156,9 @@ def _surveyed(
             read = partial(replace, example)
         patient = patient or sources.patient_of(example.scan) or mark
         known, is_marked = np.asarray(example.known.any(0)), bool(example.marked().any())
-        entries.append(
-            Entry(
-                mark,
-                patient,
-                read,
-                known,
-                example.scan.modality,
-                is_marked,
-                is_loaded,
-                is_set_aside,
-            )
-        )
+        is_corrected = example.corrected is None or bool(example.corrected.any())
+        facts = (is_marked, is_loaded, is_set_aside, is_corrected)
+        entries.append(Entry(mark, patient, read, known, example.scan.modality, *facts))
     if not any(entry.is_marked and not entry.is_set_aside for entry in entries):
         raise InputError("Every accepted mask is empty; accept one that marks a structure too.")
     return entries
