@@ -45,7 +45,7 @@ def study(scan: Scan, folder: Path) -> Path:
 
 def shrunk(mask: np.ndarray) -> np.ndarray:
     """A reviewer who draws more tightly than the model."""
-    return mask * binary_erosion(mask, np.ones((1, 7, 7)))
+    return mask * binary_erosion(mask, np.ones((1, 7, 7)[-mask.ndim :]))
 
 
 def main(folder: Path, scratch: Path) -> None:

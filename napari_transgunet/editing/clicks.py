@@ -31,10 +31,11 @@ class Clicker:
     def respond(self, stack: Stack, number: int, label: int, hint: Hint) -> Change:
         """A hint only adds or only removes, and only in one region around itself."""
         plane, key = stack.labels[number], (stack.axis, number, label)
-        # A hint that was undone or painted over since no longer holds.
-        earlier = [x for x in self._hints.get(key, []) if _holds(x, plane, label)]
+        piece = _piece_near(stack, number, label, hint)
+        # A hint no longer holds once it is undone or painted over, or a new structure is begun.
+        earlier = [x for x in self._hints.get(key, []) if len(piece) and _holds(x, plane, label)]
         self._hints[key] = [*earlier, hint][-_REMEMBERED:]
-        crop, region = _region(stack, number, label, [*earlier, hint])
+        crop, region = _region(stack, number, label, [*earlier, hint], piece)
         # Other structures give way only where they are pointed at.
         pointed = [] if hint.is_box else np.unique(plane[tuple(_path(hint).T)]).tolist()
         old, new = ([0, *pointed], label) if hint.positive else ([label], 0)
@@ -47,12 +48,12 @@ def _holds(hint: Hint, plane: np.ndarray, label: int) -> bool:
 
 
 def _region(
-    stack: Stack, number: int, label: int, hints: Sequence[Hint]
+    stack: Stack, number: int, label: int, hints: Sequence[Hint], piece: np.ndarray
 ) -> tuple[Crop, np.ndarray]:
     """The refiner looks again until its crop fits what it has found."""
     hint = hints[-1]
-    known = np.concatenate([hint.points, _piece_near(stack, number, label, hint)])
-    is_new = len(known) == len(hint.points) and not hint.is_box
+    known = np.concatenate([hint.points, piece])
+    is_new = not (len(piece) or hint.is_box)
     if hint.is_box and not hint.positive:
         crop = Crop.around(known, stack)
         return crop, _filled(hint, crop)

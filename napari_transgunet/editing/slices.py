@@ -19,6 +19,8 @@ Progress = Callable[[float], object]
 
 _SURE = 0.8
 """A structure has ended where the refiner's mean belief in what is left falls below this."""
+_FADED = 0.25
+"""Or, if it stood out clearly where it was drawn, where this share of that contrast is left."""
 _SHAPE_WEIGHT = 0.2
 _REMNANT = 0.03
 """Of the drawn area."""
@@ -69,7 +71,8 @@ def fill_between(
 def _followed(stack: Stack, number: int, label: int, ahead: range) -> Iterator[Found]:
     """The crop moves with the structure."""
     mask = stack.labels[number] == label
-    area = np.count_nonzero(mask)
+    area, crop = np.count_nonzero(mask), Crop.around(corners(mask), stack)
+    step, spread = _contrast(crop.pixels(stack, number), crop.region(mask[crop.box]))
     for following in ahead:
         crop = Crop.around(corners(mask), stack)
         before, pixels = crop.region(mask[crop.box]), crop.pixels(stack, following)
@@ -77,9 +80,20 @@ def _followed(stack: Stack, number: int, label: int, ahead: range) -> Iterator[F
         region = crop.enlarged(belief) > 0.5
         if region.sum() <= _REMNANT * area or belief[belief > 0.5].mean() < _SURE:
             return
+        if abs(step) > spread and _contrast(pixels, belief > 0.5)[0] / step < _FADED:
+            return
         yield following, crop, region
         number, mask = following, np.zeros_like(mask)
         mask[crop.box] = region
+
+
+def _contrast(pixels: np.ndarray, region: np.ndarray) -> tuple[float, float]:
+    """How much brighter the region is than its rim, and how much both vary."""
+    grey, rim = np.atleast_3d(pixels).mean(-1), widened(region, 6) & ~region
+    if not (region.any() and rim.any()):
+        return 0.0, 0.0
+    inside, outside = grey[region], grey[rim]
+    return float(inside.mean() - outside.mean()), float(inside.std() + outside.std())
 
 
 def _bridged(stack: Stack, first: int, last: int, label: int) -> Iterator[Found]:

@@ -63,4 +63,4 @@ class Look(BaseModel, frozen=True, extra="forbid"):
     def likeness(self, seen: np.ndarray) -> float:
         """A log-likelihood with heavy tails, so that one odd trait does not decide."""
         offsets = (seen - self.centre) / self.spread
-        return float(-(3 * np.log1p(offsets**2 / 5) + np.log(self.spread)).sum())
+        return float(-(8 * np.log1p(offsets**2 / 15) + np.log(self.spread)).sum())

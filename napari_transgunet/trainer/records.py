@@ -61,5 +61,5 @@ def familiar_with(
         as_batch([frame(start + n) for n in range(size)]) for start in range(0, frames, size)
     )
     features = np.concatenate([engine.run(batch, ["features"])["features"] for batch in batches])
-    share = 0.99 if settings.plane == "stored" else 0.9
+    share = 0.99 if settings.plane == "stored" else 0.75
     return Familiar.of(features, share, 1 + 1.5 / cases**0.5)

@@ -69,7 +69,7 @@ def test_a_name_that_is_too_long_stops_no_other_scan(segment):
 
 def test_a_scan_too_large_for_memory_is_named(segment, model, monkeypatch):
     pictures("a.png")
-    monkeypatch.setattr(model.engine, "run", lambda *arguments: bytearray(2**62))
+    monkeypatch.setattr(model.engine, "run", lambda batch, names: bytearray(2**62))
     assert segment("a.png")[2].startswith("Error: a.png needs more memory")
 
 

@@ -39,6 +39,7 @@ def parent(tmp_path_factory):
     (folder / "recipe.toml").write_text(tiny.RECIPE)
     for seed in range(8):
         image, mask = tiny.disc(seed)
+        image[:, : 8 * (seed % 2)] = 255
         inner = mask & np.roll(mask, 4, 0) & np.roll(mask, -4, 0)
         tiny.save_picture(folder / f"images/{seed}.png", image)
         tiny.save_picture(folder / f"masks/{seed}.png", inner * 255)

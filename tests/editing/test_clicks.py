@@ -33,7 +33,9 @@ def test_a_click_adds_its_own_structure_and_a_negative_one_removes_it():
     np.testing.assert_array_equal(editor.labels[:, :100], once[:, :100])
     editor.click((55, 150), label=3, positive=False)
     np.testing.assert_array_equal(editor.labels, once)
-    assert [editor.undo() for _ in range(4)] == [True, True, True, False]
+    editor.click((50, 155), label=3)  # The negative click is forgotten.
+    assert dice(editor.labels == 3, first | second) > 0.93
+    assert [editor.undo() for _ in range(5)] == [True] * 4 + [False]
     assert not editor.labels.any()
 
 

@@ -256,6 +256,8 @@ def test_a_project_asks_before_it_takes_other_labels(dock, viewer, tmp_path, ans
     dock.project.open(tmp_path / "study", create=True)
     dock.session.keeper.project.add_label("cyst")
     open_body(viewer, tmp_path)
+    assert dock.segment.picker.card is None
+    dock.segment.picker.select("tiny")
     answers += [None, "Add to the project"]
     assert segment(dock) is None
     assert [label.name for label in segment(dock).labels] == ["cyst", "label 1"]

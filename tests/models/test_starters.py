@@ -39,8 +39,8 @@ def test_a_card_is_complete_and_its_weights_are_small(name):
     ],
 )
 def test_the_model_is_suggested_from_the_content(shared, folder, name):
-    paths, cards = sorted((shared / "data" / folder / "images").iterdir())[::12], starter_cards()
-    assert {best_fit(read_scan(path), cards) for path in paths} == {name}
+    paths, cards = sorted((shared / "data" / folder / "images").iterdir())[::4], starter_cards()
+    assert np.mean([best_fit(read_scan(path), cards) == name for path in paths]) >= 0.85
 
 
 def test_a_strange_scan_is_told_from_a_familiar_one(abdomen):

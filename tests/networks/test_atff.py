@@ -132,7 +132,7 @@ def test_explain_shows_the_heads(labels):
     network, images = ATFF(TINY, labels).eval(), torch.randn(2, 3, 33, 64)
     (*sides, fused), boundaries = network.heads(images)
     maps = network.explain(images)
-    assert set(maps) == {"logits", "window_patches", *TINY.maps}
+    assert set(maps) == {"logits", "features", "window_patches", *TINY.maps}
     assert boundaries == []
     assert torch.equal(maps["logits"], fused)
     assert [side.shape[-2:] for side in sides] == [(3, 4), (5, 8), (9, 16), (17, 32)]

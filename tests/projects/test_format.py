@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from napari_transgunet import InputError
+from napari_transgunet.projects.acceptance import HELD
 from napari_transgunet.projects.exporting import export
 from napari_transgunet.projects.project import Project
 from tests.projects.making import contents, paint, problems
@@ -44,7 +45,7 @@ def test_format_1_opens_whole(folder):
         assert work.known([1, 2]).T.tolist() == [[1, 0, 0, 0], [1, 1, 0, 1]]
         assert work.stamp(0).by == "first reader"
         assert work.unseen == [1, 2, 3]
-        assert work.propose(np.zeros((1, 6, 5), int), np.s_[1:2, :, :]) == 17
+        assert work.state.acceptance.table[1, 1] == HELD
         assert project.open(layer.id).mask.tolist() == [[0, 1, 0], [0, 0, 0]]
         assert project.open(layer.id).scan.array.tolist() == [[0, 1, 2], [3, 4, 5]]
 

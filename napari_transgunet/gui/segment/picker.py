@@ -75,7 +75,10 @@ class ModelPicker(QWidget):
         card, folder = self._shelf.cards[key], Path(key)
         if not folder.is_absolute():
             return card.name
-        return f"{card.name} ({'version ' * (folder.parent.name == 'models')}{folder.name})"
+        is_version = folder.parent.name == "models" and folder.name.isdigit()
+        return (
+            f"Version {folder.name}, {card.name}" if is_version else f"{card.name} ({folder.name})"
+        )
 
     def follow(self, key: str) -> None:
         """Take up a project's new model."""
