@@ -49,6 +49,14 @@ def learned_state(network: nn.Module) -> dict[str, Tensor]:
     return {name: value for name, value in network.state_dict().items() if name not in frozen}
 
 
+@torch.no_grad()
+def blend(network: nn.Module, earlier: dict[str, Tensor], share: float) -> None:
+    """Keep only this share of what was learned since an `earlier` copy of the `learned_state`."""
+    for name, value in learned_state(network).items():
+        if value.is_floating_point():
+            value.lerp_(earlier[name].to(value.device), 1 - share)
+
+
 def merged(base: dict[str, Tensor], learned: dict[str, Tensor]) -> dict[str, Tensor]:
     """The state of a plain network that computes the same as the adapted one."""
     state = base | learned

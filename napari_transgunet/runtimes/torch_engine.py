@@ -46,7 +46,8 @@ class TorchEngine:
         return {name: np.concatenate([part[name] for part in outputs]) for name in outputs[0]}
 
     def _run(self, images: torch.Tensor, names: Sequence[str] | None) -> dict[str, np.ndarray]:
-        tensors = self._network.explain(images.to(self._device, memory_format=torch.channels_last))
+        layout = torch.channels_last if self._half else torch.contiguous_format
+        tensors = self._network.explain(images.to(self._device, memory_format=layout))
         wanted = {name: tensors[name] for name in names or tensors}
         return {
             name: (tensor.float() if tensor.is_floating_point() else tensor).cpu().numpy()

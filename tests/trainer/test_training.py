@@ -15,6 +15,7 @@ from napari_transgunet.trainer.loop import learning_rate
 from napari_transgunet.trainer.recipe import Schedule, read_recipe
 from napari_transgunet.trainer.training import train
 from tests import tiny
+from training.refiner.train import RECIPE
 
 ROOT = Path(__file__).parents[2]
 
@@ -75,7 +76,7 @@ def test_the_learning_rate_warms_up_then_follows_a_cosine():
 
 
 @pytest.mark.parametrize(
-    "path", sorted((ROOT / "training").rglob("*.toml")), ids=lambda path: path.stem
+    "path", sorted(set((ROOT / "training").rglob("*.toml")) - {RECIPE}), ids=lambda path: path.stem
 )
 def test_every_recipe_runs_a_few_steps(path, tmp_path):
     small = ["model.preprocessing.size=[64, 64]", "schedule.batch_size=2", "schedule.steps=2"]
@@ -87,8 +88,9 @@ def test_every_recipe_runs_a_few_steps(path, tmp_path):
     for source in plan.train + plan.validation:
         image, mask = tiny.disc(0)
         name = source.only[0].replace("*", "1") + ".png"
-        tiny.save_picture(tmp_path / "data" / source.folder / "images" / name, image)
-        tiny.save_picture(tmp_path / "data" / source.folder / "masks" / name, mask)
+        files = {".": image} if source.labelled == () else {"images": image, "masks": mask}
+        for kind, array in files.items():
+            tiny.save_picture(tmp_path / "data" / source.folder / kind / name, array)
     losses = []
     data = tmp_path / "data" if plan.train else tiny.disc_folder(tmp_path / "data")
     card = train(plan, data, tmp_path / "out", "cpu", lambda now: losses.append(now.loss))

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,7 @@ from napari_transgunet.models.lineage import Lineage
 from napari_transgunet.models.loading import load_model, model_folder
 from napari_transgunet.models.looks import Look
 from napari_transgunet.models.model import Model
+from napari_transgunet.networks.adapters import blend, learned_state
 from napari_transgunet.projects import versions
 from napari_transgunet.runtimes.devices import choose_device
 from napari_transgunet.runtimes.torch_engine import TorchEngine, enough_memory
@@ -39,7 +41,7 @@ from napari_transgunet.trainer.tuning.holding import hold_out, patients
 from napari_transgunet.trainer.tuning.study import Entry, read_study
 from napari_transgunet.trainer.validation import frames_dice
 
-_NEARLY_RIGHT, _ANOTHER_TASK = 0.55, 0.1
+_SAME_TASK, _ANOTHER_TASK = 0.3, 0.1
 """The earlier model's Dice on what it is to learn."""
 _SCORING_SHARE = 0.05
 _PLANNED_FROM = 24
@@ -125,6 +127,7 @@ class _Round:
         schedule = pacing.schedule(view, self._side, self._device, max(left, budget / 2), gentle)
         recipe = Recipe(model=card, augmentation=augmentation, schedule=schedule)
         accelerator = make_accelerator(self._device)
+        earlier = deepcopy(learned_state(network))
         end = fit(
             Objective(network, Loss(side_stride=4)),
             recipe,
@@ -135,6 +138,8 @@ class _Round:
             watcher.progress,
             watcher.stop,
         )
+        if gentle:
+            blend(network, earlier, pacing.trust(len(taken)))
         frames = int(np.clip(32 * 256**2 / np.prod(view.size), 8, 64))
         familiar = familiar_with(network, samples, recipe, len(seen), frames)
         if self._folder and self._parent and card.weights_sha256:
@@ -159,7 +164,7 @@ class _Round:
         return save_model(out, card.model_copy(update=changes), network.cpu(), known)
 
     def _start(self, entries: Sequence[Entry]) -> tuple[starting.Start, bool]:
-        """And whether it is nearly right already. A card has no checksum if its task is new."""
+        """And whether it knows the task already. A card has no checksum if its task is new."""
         announce, labels = self._watcher.announce, self._labels
 
         def view() -> planning.Preprocessing:
@@ -176,7 +181,7 @@ class _Round:
             start.network, lessons.glance(examples, start.card.preprocessing), shared
         )
         if score >= _ANOTHER_TASK if score is not None else self._is_at_home(entries[0]):
-            return start, len(shared) == len(labels) and (score or 0) >= _NEARLY_RIGHT
+            return start, len(shared) == len(labels) and (score or 0) >= _SAME_TASK
         announce(
             f"{self._parent.name} does not know this kind of task, so its weights begin a new task."
         )
