@@ -25,6 +25,8 @@ class LabelScores(BaseModel, frozen=True, extra="forbid"):
 class Lineage(BaseModel, frozen=True, extra="forbid"):
     parent: str | None = None
     parent_sha256: str | None = None
+    inherits: bool = False
+    """Whether it knows its task from more than `learned`, as from a starter model."""
     learned: tuple[Mark, ...] = ()
     held_out: tuple[Mark, ...] = ()
     """Like `learned`, in this round and all before it."""

@@ -76,6 +76,7 @@ def test_only_a_better_model_deserves_adoption(parent, tmp_path, steps, wrong, v
     )
     assert (card.lineage.verdict, card.lineage.cases, len(card.lineage.held_out)) == (verdict, 4, 3)
     assert card.lineage.parent_sha256 == read_card(parent).weights_sha256
+    assert card.lineage.inherits
     assert read_scan(tmp_path / "a.png").is_rgb
 
 
@@ -139,6 +140,7 @@ def test_a_project_gives_only_what_was_accepted_and_takes_the_version(
     assert versions.current(moved) == str(tmp_path / "moved/models/1")
     assert len(moved.labels) == 1
     transgunet("finetune", moved.folder, "--out", tmp_path / "b")
+    assert not read_card(tmp_path / "b").lineage.inherits
     assert (
         read_card(tmp_path / "b").lineage.parent_sha256 == read_card(tmp_path / "a").weights_sha256
     )

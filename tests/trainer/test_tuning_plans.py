@@ -81,6 +81,7 @@ def verdict(cases):
         ([(14, 18)] * 3, "better"),
         ([(14, 18)] * 2, "too few"),
         ([(18, 14)] * 3, "not better"),
+        ([(10, 18), (17, 18), (18, 12)], "not better"),  # a gain that chance explains
         ([(18, 17), (18, 17), (2, 20)], "not better"),
         ([(17, 18)] * 3 + [(20, 18)] * 9, "better"),  # Unchanged masks do not flatter the old,
         ([(17, 18)] * 3 + [(20, 5)] * 2, "not better"),  # but the new may not ruin them.

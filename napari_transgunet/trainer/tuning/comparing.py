@@ -7,7 +7,7 @@ new one only has to agree well.
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import fmean, stdev
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from napari_transgunet.trainer.tuning.holding import ENOUGH
 _SAME = 0.99
 """Another device draws a few pixels differently."""
 _AGREES = 0.9
-_LEAST_GAIN = 0.002
+_LEAST_GAIN = 0.005
 _MOST_LABEL_LOSS = 0.03
 _SPECK = 0.01
 """Of a slice: a false finding of this size counts half as much as a large one."""
@@ -99,8 +99,8 @@ def label_scores(found: Sequence[Outcome], labels: Sequence[Label]) -> tuple[Lab
 def verdict(
     by_patient: Sequence[Sequence[Outcome]], has_rival: bool, lost: Sequence[str] = ()
 ) -> tuple[Verdict, str]:
-    """Better means better on average and for most patients, with no label clearly worse or `lost`,
-    and not by leaving out structures that are there."""
+    """Better means better on average, by more than the standard error, and for most patients;
+    with no label clearly worse or `lost`; and not by leaving out structures that are there."""
     everything = [x for own in by_patient for x in own]
     before, after = (_mean(getattr(x, name) for x in everything) for name in ("before", "after"))
     if not has_rival:
@@ -117,8 +117,9 @@ def verdict(
         fmean(x.gain for x in everything if x.position == position)
         for position in {x.position for x in everything}
     )
+    gains = [fmean(x.gain for x in own) for own in by_patient if own]
     is_better = (
-        fmean(fmean(x.gain for x in own) for own in by_patient if own) > _LEAST_GAIN
+        fmean(gains) > max(_LEAST_GAIN, stdev(gains) / len(gains) ** 0.5)
         and 2 * sum(sum(x.gain for x in own) > 0 for own in corrected) >= len(corrected)
         and worst_label > -_MOST_LABEL_LOSS
         and (_mean(x.gain for x in everything if x.is_present) or 0) > -_LEAST_GAIN

@@ -164,7 +164,7 @@ class _Round:
         return save_model(out, card.model_copy(update=changes), network.cpu(), known)
 
     def _start(self, entries: Sequence[Entry]) -> tuple[starting.Start, bool]:
-        """And whether it knows the task already. A card has no checksum if its task is new."""
+        """And whether it is to learn gently. A card has no checksum if its task is new."""
         announce, labels = self._watcher.announce, self._labels
 
         def view() -> planning.Preprocessing:
@@ -181,11 +181,18 @@ class _Round:
             start.network, lessons.glance(examples, start.card.preprocessing), shared
         )
         if score >= _ANOTHER_TASK if score is not None else self._is_at_home(entries[0]):
-            return start, len(shared) == len(labels) and (score or 0) >= _SAME_TASK
+            knows_task = len(shared) == len(labels) and (score or 0) >= _SAME_TASK
+            return start, knows_task and self._could_forget()
         announce(
             f"{self._parent.name} does not know this kind of task, so its weights begin a new task."
         )
         return starting.from_weights(self._folder, labels, view(), announce), False
+
+    def _could_forget(self) -> bool:
+        """Not if all that the earlier model learned from is learned again now."""
+        before = self._parent.lineage if self._parent else None
+        marks = {entry.mark for entry in self._learned}
+        return before is None or before.inherits or not marks.issuperset(before.learned)
 
     def _is_at_home(self, entry: Entry) -> bool:
         """Whether the earlier model finds its own structures in a scan that is familiar to it."""
@@ -218,6 +225,7 @@ class _Round:
         return Lineage(
             parent=parent.name if parent else None,
             parent_sha256=parent.weights_sha256 if parent else None,
+            inherits=bool(model.card.weights_sha256) and (before is None or before.inherits),
             learned=_marks(self._learned, before.learned if before else ()),
             held_out=_marks(self._held, before.held_out if before else ()),
             cases=len(self._learned),
