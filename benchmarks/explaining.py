@@ -14,6 +14,7 @@ from scipy.stats import spearmanr
 
 from napari_transgunet import load_model
 from napari_transgunet.measuring.overlap import dice
+from napari_transgunet.models.preprocessing import Slicer
 from napari_transgunet.models.segmentation import Segmentation
 from napari_transgunet.trainer.examples import read_examples
 from napari_transgunet.trainer.recipe import Source
@@ -23,6 +24,7 @@ def same_side(result: Segmentation, truth: np.ndarray) -> list[tuple[bool, float
     """For each patch that touches one on the other side of the true edge: whether it is inside,
     and the share on its side of its graph neighbours and of as many spatially nearest patches."""
     tensors = result.explain().tensors
+    truth = truth[Slicer(result.scan, result.card.preprocessing).frame(0).box]
     grid = tensors["nodes"].shape[:2]
     cells = np.indices(grid).reshape(2, -1).T
     centres = (cells + 0.5) * truth.shape / grid - 0.5
