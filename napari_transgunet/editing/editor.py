@@ -65,7 +65,7 @@ class ClickEditor:
     def fill_between(self, label: int = 1, drawn: Sequence[int] | None = None) -> None:
         """Redraw the label between the `drawn` slices, by default those that hold it."""
         if drawn is None:
-            drawn = np.flatnonzero((self._stack.labels == label).any((1, 2))).tolist()
+            drawn = self._stack.holding(label)
         self._apply(slices.fill_between(self._stack, drawn, _id(label)))
 
     def keep_largest(self, label: int = 1, slice: int | None = None) -> None:

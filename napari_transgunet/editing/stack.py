@@ -56,6 +56,10 @@ class Stack:
             raise InputError(f"The points lie on several slices along axis {self.axis}; use one.")
         return int(indices[0, self.axis]), np.delete(indices, self.axis, 1)
 
+    def holding(self, label: int) -> list[int]:
+        """The slices that hold any of this label."""
+        return [number for number, plane in enumerate(self.labels) if (plane == label).any()]
+
     def check(self, number: int) -> int:
         if not 0 <= number < len(self.labels):
             raise InputError(f"There is no slice {number}; the last is {len(self.labels) - 1}.")

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 from napari.components import Dims, ViewerModel
-from napari.layers import Image, Layer
+from napari.layers import Image, Labels, Layer
+from napari.utils.colormaps import DirectLabelColormap
 from napari.utils.transforms import Affine
 from numpy.typing import ArrayLike
 from qtpy.QtCore import QTimer
@@ -55,6 +56,21 @@ class Follower:
                 setattr(self._layer, name, value)
         finally:
             self._moving = False
+
+
+def outline(
+    image: Image, grid: Grid, ids: np.ndarray, name: str, colour: str, opacity: float
+) -> Labels:
+    """A layer that outlines a mask on the scan's grid in one colour, sharing its memory."""
+    layer = Labels(
+        np.broadcast_to(grid.view.apply(ids), grid.shape),
+        name=name,
+        opacity=opacity,
+        colormap=DirectLabelColormap(color_dict={None: colour, 0: "transparent"}),
+        **placement(image, grid),
+    )
+    layer.contour = max(1, min(grid.shape[-2:]) // 400)
+    return layer
 
 
 def add_aside(

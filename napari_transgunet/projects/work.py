@@ -291,10 +291,11 @@ class Work:
     ) -> tuple[list[Patch], int]:
         patches, spared = [], 0
         for indices, values in changes:
-            closed, edited = self._locked(indices, values), self.edited.reshape(-1)[indices] > 0
+            how = self.edited.reshape(-1)[indices]
+            closed, edited = self._locked(indices, values), how > 0
             if not overwrite:
                 old = self._kept.reshape(-1)[indices]
-                closed |= edited & ~(is_seen & (self.edited.reshape(-1)[indices] == IN_BULK))
+                closed |= edited & ~(is_seen & (how == IN_BULK))
                 closed |= self.state.acceptance.closed(indices, old, values, held=not is_seen)
             patches += [Patch("mask", indices[~closed], values[~closed])]
             patches += [Patch("edited", indices[edited & ~closed], 0)]

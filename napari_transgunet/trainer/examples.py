@@ -24,6 +24,10 @@ from napari_transgunet.trainer.layouts import Case, DataSet, find_data_set
 from napari_transgunet.trainer.recipe import Recipe, Source
 
 
+def on_structure(classes: np.ndarray) -> np.ndarray:
+    return (classes != 0) & (classes != IGNORED)
+
+
 @dataclass(frozen=True)
 class Example:
     scan: Scan
@@ -44,7 +48,7 @@ class Example:
 
     def marked(self) -> np.ndarray:
         """On the scan's grid: where a structure is, on the slices of which something is known."""
-        marked = (self.classes != 0) & (self.classes != IGNORED)
+        marked = on_structure(self.classes)
         self.slices(marked)[~self.known.any(1)] = False
         return marked
 

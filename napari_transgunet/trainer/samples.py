@@ -12,7 +12,7 @@ from napari_transgunet.errors import InputError
 from napari_transgunet.models.preprocessing import Frame, Preprocessing, Slicer, as_batch
 from napari_transgunet.trainer import IGNORED
 from napari_transgunet.trainer.augmentation.anatomy import graft
-from napari_transgunet.trainer.examples import Example
+from napari_transgunet.trainer.examples import Example, on_structure
 from napari_transgunet.trainer.recipe import Recipe
 
 _FOCUSED_SHARE = 0.7
@@ -40,7 +40,7 @@ class Sample:
 
     def piece(self, size: tuple[int, int], rng: Generator) -> "Sample":
         """Most pieces hold a corrected pixel, or else one of a structure."""
-        marked = (self.classes != 0) & (self.classes != IGNORED)
+        marked = on_structure(self.classes)
         focus = self.corrected if self.corrected is not None and rng.random() < 0.5 else marked
         centre = rng.uniform(0, self.classes.shape)
         if rng.random() < _FOCUSED_SHARE and (spots := np.flatnonzero(focus)).size:
@@ -53,7 +53,7 @@ class Sample:
 
 
 def _is_marked(classes: np.ndarray) -> bool:
-    return bool(((classes != 0) & (classes != IGNORED)).any())
+    return bool(on_structure(classes).any())
 
 
 def cut_samples(

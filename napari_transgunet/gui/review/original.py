@@ -3,14 +3,12 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
 from napari.layers import Labels
-from napari.utils.colormaps import DirectLabelColormap
 from qtpy.QtWidgets import QWidget
 
 from napari_transgunet.gui.jobs import Job
 from napari_transgunet.gui.parts import column, entry, menu_button
-from napari_transgunet.gui.placement import add_aside, discard, discard_soon, placement
+from napari_transgunet.gui.placement import add_aside, discard, discard_soon, outline
 from napari_transgunet.gui.session import Session
 from napari_transgunet.gui.wires import Wires
 
@@ -48,11 +46,7 @@ class Original(QWidget):
         if not (case and work and is_wanted):
             return
         if self._layer is None:
-            data = np.broadcast_to(case.grid.view.apply(work.original), case.grid.shape)
-            white = DirectLabelColormap(color_dict={None: "white", 0: "transparent"})
-            place = placement(case.image, case.grid)
-            self._layer = Labels(data, name="original", opacity=0.9, colormap=white, **place)
-            self._layer.contour = max(1, min(case.grid.shape[-2:]) // 400)
+            self._layer = outline(case.image, case.grid, work.original, "original", "white", 0.9)
             self._drawn = work.id, work.changes
             add_aside(viewer, self._layer, case.image, case.grid)
         elif self._drawn != (work.id, work.changes):

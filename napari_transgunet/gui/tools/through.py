@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 from napari.layers import Labels
-from napari.utils.colormaps import DirectLabelColormap
 from qtpy.QtWidgets import QWidget
 
 from napari_transgunet.editing import slices
@@ -13,10 +12,10 @@ from napari_transgunet.editing.stack import Change
 from napari_transgunet.errors import InputError
 from napari_transgunet.gui.jobs import Job
 from napari_transgunet.gui.parts import Text, button, column, entry, menu_button, row
-from napari_transgunet.gui.placement import add_aside, discard_soon, placement
+from napari_transgunet.gui.placement import add_aside, discard_soon, outline
 from napari_transgunet.gui.session import Session
+from napari_transgunet.gui.shelf import keep_triton_out
 from napari_transgunet.gui.tools.bench import Bench, Spot
-from napari_transgunet.gui.tools.clicking import warm_up
 from napari_transgunet.gui.wires import Wires
 from napari_transgunet.projects.work import IN_BULK
 
@@ -88,7 +87,7 @@ class SliceTools(QWidget):
                 raise InputError("The slice tool was stopped, as you left its case.")
 
         def work(job: Job) -> Change:
-            warm_up(job)
+            keep_triton_out()
             change, mask = tool(spot, partial(go_on, job)), spot.work.mask
             ids = spot.work.allowed(change.onto(mask), change.box)
             return Change(change.box, ids, change.changed & (ids != mask[change.box]))
@@ -108,14 +107,7 @@ class SliceTools(QWidget):
         self.drop()
         drawn = np.zeros(work.mask.shape, np.uint8)
         drawn[change.box] = change.ids == spot.label
-        layer = Labels(
-            np.broadcast_to(case.grid.view.apply(drawn), case.grid.shape),
-            name="preview",
-            opacity=1,
-            colormap=DirectLabelColormap(color_dict={None: "#f0e442", 0: "transparent"}),
-            **placement(case.image, case.grid),
-        )
-        layer.contour = max(1, min(case.grid.shape[-2:]) // 400)
+        layer = outline(case.image, case.grid, drawn, "preview", "#f0e442", 1)
         add_aside(self._session.viewer, layer, case.image, case.grid)
         self._shown = spot, change, layer
         self._text.say(
@@ -133,7 +125,7 @@ def _fill(chosen: list[int], spot: Spot, progress: slices.Progress) -> Change:
     if chosen:
         drawn = [chosen[0], *set(drawn) & set(chosen), chosen[-1]]
     elif len(drawn) < 2:
-        drawn = [n for n, plane in enumerate(spot.stack.labels) if (plane == spot.label).any()]
+        drawn = spot.stack.holding(spot.label)
     return slices.fill_between(spot.stack, drawn, spot.label, progress)
 
 

@@ -168,7 +168,6 @@ class TrainTab(QWidget):
         is_adopted = bool(lineage and self._has_beaten(project, lineage))
         self._say(f"Version {number} is {'now in use' if is_adopted else 'kept, but not in use'}.")
         if is_adopted:
-            self.history.show_project(self._keeper.project, number)
             self.history.use(project, str(folder))
         self.history.show_project(self._keeper.project, number)
 

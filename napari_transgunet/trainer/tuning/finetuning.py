@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -110,7 +110,7 @@ class _Round:
         seen: list[np.ndarray] = []
         taken = lessons.fitting(self._learned, view)
         examples = with_traits(self._read(taken, count), seen)
-        teacher = self._rival() if taught and count > len(self._labels) else None
+        teacher = self._rival if taught and count > len(self._labels) else None
         samples = lessons.cut(examples, len(taken), view, teacher, taught)
         held = lessons.glance(self._read(self._held[:12], count), view) if self._held else []
         augmentation = planning.plan_augmentation(samples, card.labels, view)
@@ -196,13 +196,14 @@ class _Round:
 
     def _is_at_home(self, entry: Entry) -> bool:
         """Whether the earlier model finds its own structures in a scan that is familiar to it."""
-        rival = self._rival()
+        rival = self._rival
         result = rival.segment(entry.read().scan) if rival else None
         return bool(result and result.labels.any() and not result.is_unfamiliar)
 
     def _read(self, entries: Sequence[Entry], count: int) -> Iterator[Example]:
         return (lessons.on_labels(entry.read(), self._positions, count) for entry in entries)
 
+    @cached_property
     def _rival(self) -> Model | None:
         if self._folder is None:
             return None
@@ -216,7 +217,7 @@ class _Round:
     def _judge(self, model: Model, slices: int, pictures_path: Path | None) -> Lineage:
         labels, parent = model.card.labels, self._parent
         groups = (self._read(group, len(labels)) for group in patients(self._held))
-        rival = self._rival() if self._held else None
+        rival = self._rival if self._held else None
         by_patient = contest(groups, rival, model, self._old_ids, pictures_path)
         drawn = {id for position, id in self._old_ids.items() if position < len(labels)}
         lost = [label.name for label in parent.labels if label.id not in drawn] if parent else []

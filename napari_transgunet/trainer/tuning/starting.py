@@ -11,10 +11,10 @@ from napari_transgunet.models.folder import read_card, read_network
 from napari_transgunet.models.hub import NEW_TASK_ENCODER
 from napari_transgunet.models.loading import model_folder
 from napari_transgunet.models.preprocessing import Preprocessing
-from napari_transgunet.networks import TransGUNetConfig, build_network
+from napari_transgunet.networks import TransGUNetConfig
 from napari_transgunet.networks.base import Network
 from napari_transgunet.scans.labels import Label
-from napari_transgunet.trainer.pretrained import prepare_encoder
+from napari_transgunet.trainer.pretrained import first_network
 from napari_transgunet.trainer.recipe import Adapters, Recipe, Schedule
 
 EMBEDDED = "abdomen"
@@ -48,9 +48,8 @@ def new_task(
     recipe = Recipe(
         model=card, encoder_weights="imagenet", adapters=_ADAPTERS, schedule=Schedule(steps=1)
     )
-    network = build_network(card.network, len(labels))
     try:
-        encoder = prepare_encoder(network, recipe, announce)
+        network, encoder = first_network(recipe, card, announce)
     except InputError:
         announce(f"ConvNeXt-T cannot be downloaded, so the new task starts from {EMBEDDED}.")
         return from_weights(model_folder(EMBEDDED), labels, view, announce)
