@@ -1,8 +1,12 @@
-"""Encoder weights from the Hugging Face Hub: the one place that opens a network connection."""
+"""Encoder weights from the Hugging Face Hub."""
 
 import hashlib
 from collections.abc import Callable
+from contextlib import nullcontext
+from errno import EACCES, ENOSPC, EROFS
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from pydantic import BaseModel, Field
 
@@ -10,6 +14,8 @@ from napari_transgunet.errors import InputError
 
 NEW_TASK_ENCODER = "convnext_tiny.fb_in22k_ft_in1k"
 _FILE = "model.safetensors"
+
+Progress = Callable[[float], None]
 
 
 class HubEncoder(BaseModel, frozen=True, extra="forbid"):
@@ -37,18 +43,40 @@ def cached(repository: str) -> Path | None:
     return Path(path) if isinstance(path, str) else None
 
 
-def fetch(repository: str, announce: Callable[[str], None]) -> Path:
-    """The Hub is contacted only for a file that is not in its client's cache."""
+def fetch(
+    repository: str, announce: Callable[[str], None], progress: Progress | None = None
+) -> Path:
+    """The Hub is contacted only for a file that is not in its client's cache. `progress` takes the
+    place of the client's own bar."""
     if path := cached(repository):
         return path
     from huggingface_hub import constants, hf_hub_download
 
     announce(f"Downloading the encoder {repository} from the Hugging Face Hub, once.")
     constants.HF_HUB_DISABLE_TELEMETRY = True
+    constants.HF_HUB_DISABLE_XET = True  # A Xet transfer cannot be cancelled from its progress.
+    bar: Any = progress and partial(_Bar, progress)
     try:
-        return Path(hf_hub_download(repository, _FILE))
+        return Path(hf_hub_download(repository, _FILE, token=False, tqdm_class=bar))
     except Exception as error:  # the client's errors share no other base
+        if isinstance(error, OSError) and error.errno in (ENOSPC, EACCES, EROFS):
+            raise InputError(
+                f"Cannot save the encoder in {constants.HF_HUB_CACHE} ({error.strerror}); "
+                "make room there, or set HF_HOME to another folder."
+            ) from error
         raise InputError(
             f"Cannot download {repository}; connect to the internet and try again, or prepare "
             "this machine with `transgunet download`."
         ) from error
+
+
+class _Bar(nullcontext["_Bar"]):
+    """As much of tqdm as the Hub's client uses."""
+
+    def __init__(self, progress: Progress, total: int | None, initial: int, **_looks: Any) -> None:
+        super().__init__(self)
+        self._progress, self._total, self._done = progress, total, initial
+
+    def update(self, count: int) -> None:
+        self._done += count
+        self._progress(self._done / self._total if self._total else 0)

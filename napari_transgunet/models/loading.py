@@ -40,6 +40,12 @@ def needs_download(name_or_folder: str | Path) -> bool:
     return bool(encoder and not hub.cached(encoder.repository))
 
 
+def download(name_or_folder: str | Path, progress: hub.Progress) -> None:
+    """Fetch the encoder that this model needs, if any. `progress` gets the share done."""
+    if encoder := read_card(model_folder(name_or_folder)).hub_encoder:
+        hub.fetch(encoder.repository, lambda _sentence: None, progress)
+
+
 def load_model(
     name_or_folder: str | Path, device: str = "auto", announce: Callable[[str], None] = print
 ) -> Model:

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, Field, model_validator
 
 from napari_transgunet.errors import InputError
-from napari_transgunet.models.cropping import BOXES, percentiles, thinned
+from napari_transgunet.models.cropping import BOXES, Box, percentiles, thinned
 from napari_transgunet.scans.orientation import View, radiological_view, stored_view
 from napari_transgunet.scans.scan import Scan
 
@@ -49,7 +49,7 @@ class Frame:
 
     pixels: np.ndarray
     """(rows, columns, 1 or 3), float32 from 0 to 1."""
-    box: tuple[slice, slice]
+    box: Box
     """The rows and columns of the slice that it covers."""
 
     @property
@@ -90,6 +90,10 @@ class Slicer:
             raise InputError(f"There is no slice {index}; give one from 0 to {len(self) - 1}.")
         return len(self) - 1 - index if self.scan.is_volume and 0 in self.view.flipped else index
 
+    def box(self, number: int) -> Box:
+        """The part of a slice that its frame covers."""
+        return BOXES[self.settings.crop](self._values(number))
+
     def frame(self, number: int) -> Frame:
         pixels = self._values(number)
         box = BOXES[self.settings.crop](pixels)
@@ -106,7 +110,7 @@ class Slicer:
         """In mm, of the widest of a few slices as they are cropped. None if spacing is unknown."""
         if not (step := self.scan.geometry.spacing[self.view.axes[-1]]):
             return None
-        boxes = (BOXES[self.settings.crop](self._values(n))[1] for n in self._spread(5))
+        boxes = (self.box(n)[1] for n in self._spread(5))
         return step * max(box.stop - box.start for box in boxes)
 
     def sample(self) -> np.ndarray:

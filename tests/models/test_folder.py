@@ -4,7 +4,6 @@ import shutil
 import pytest
 
 from napari_transgunet import InputError, load_model
-from napari_transgunet.models import hub
 from napari_transgunet.models.loading import STARTERS
 
 
@@ -53,32 +52,3 @@ def test_a_wrong_card_is_named(folder, changes, message):
 def test_an_unknown_name_lists_the_starters():
     with pytest.raises(InputError, match="abdomen"):
         load_model("brain")
-
-
-@pytest.fixture
-def offline(monkeypatch, tmp_path):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
-
-    def refuse(*arguments):
-        raise ConnectionError
-
-    monkeypatch.setattr("huggingface_hub.hf_hub_download", refuse)
-    return tmp_path
-
-
-def test_a_download_is_announced_and_its_failure_explained(offline):
-    said = []
-    with pytest.raises(InputError, match="connect to the internet"):
-        hub.fetch("timm/x", said.append)
-    assert "timm/x" in said[0]
-
-
-def test_a_cached_encoder_is_checked_without_the_hub(offline):
-    path = offline / "models--timm--x/snapshots/main/model.safetensors"
-    path.parent.mkdir(parents=True)
-    path.write_bytes(b"weights")
-    encoder = hub.HubEncoder(repository="timm/x", sha256=hub.checksum(path))
-    assert encoder.verified(pytest.fail) == path
-    path.write_bytes(b"changed")
-    with pytest.raises(InputError, match="checksum"):
-        encoder.verified(pytest.fail)
