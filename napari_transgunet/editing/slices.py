@@ -5,7 +5,6 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
-from scipy.special import expit
 
 from napari_transgunet.editing.crops import Crop, corners, pieces_at, widened
 from napari_transgunet.editing.glimpse import as_input
@@ -115,7 +114,7 @@ def _bridged(stack: Stack, first: int, last: int, label: int) -> Iterator[Found]
     for place, (from_first, from_last) in enumerate(zip(down, up, strict=True), 1):
         share = place / (last - first)
         seen = (1 - share) * from_first + share * from_last
-        shape = expit(((1 - share) * shapes[0] + share * shapes[1]) / 3)
+        shape = _sigmoid(((1 - share) * shapes[0] + share * shapes[1]) / 3)
         yield first + place, crop, crop.enlarged(seen + _SHAPE_WEIGHT * (shape - seen)) > 0.5
 
 
@@ -123,8 +122,13 @@ def _step(pixels: np.ndarray, mask: np.ndarray, reference: np.ndarray) -> np.nda
     """The belief, from 0 to 1, in what goes on from the `mask` on the `reference` slice."""
     if not mask.any():
         return np.zeros(mask.shape, np.float32)
-    belief = expit(refine(as_input(pixels, mask, reference=reference)))
+    belief = _sigmoid(refine(as_input(pixels, mask, reference=reference)))
     return belief * widened(pieces_at(belief > 0.5, mask), 4)
+
+
+def _sigmoid(logits: np.ndarray) -> np.ndarray:
+    """Written out, since importing SciPy's takes as long as the rest of the dock."""
+    return (1 + np.tanh(logits / 2)) / 2
 
 
 def _signed_distance(mask: np.ndarray) -> np.ndarray:

@@ -8,7 +8,6 @@ from functools import partial
 
 import cc3d
 import numpy as np
-from scipy import ndimage
 
 from napari_transgunet.editing.stack import Change, Stack
 from napari_transgunet.measuring.boxes import bounding_box
@@ -49,7 +48,9 @@ def smooth(stack: Stack, label: int, number: int | None = None) -> Change:
     spread = _SMOOTHING_PIXELS * stack.steps[1:].min() / stack.steps
 
     def smoothed(region: np.ndarray) -> np.ndarray:
-        blur = partial(ndimage.gaussian_filter, output=np.float32, mode="nearest")
+        from scipy.ndimage import gaussian_filter
+
+        blur = partial(gaussian_filter, output=np.float32, mode="nearest")
         flat = blur(region, spread * (0, 1, 1))
         deep = blur(flat, spread * (1, 0, 0)) > 0.5
         # A slice that was drawn without its neighbours would fade away between them.

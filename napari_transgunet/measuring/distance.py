@@ -1,7 +1,6 @@
 """Distances between the boundaries of two masks (ATFF's equation 12)."""
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from napari_transgunet.measuring.boxes import bounding_box
 from napari_transgunet.scans.geometry import Geometry
@@ -46,4 +45,6 @@ def _positions(indices: np.ndarray, geometry: Geometry) -> np.ndarray:
 
 
 def _nearest(points: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    from scipy.spatial import KDTree
+
     return KDTree(targets, leafsize=32, balanced_tree=False, compact_nodes=False).query(points)[0]

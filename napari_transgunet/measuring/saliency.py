@@ -6,7 +6,6 @@ Each takes one picture: a prediction as 8-bit levels, and a boolean truth that i
 from itertools import product
 
 import numpy as np
-from scipy import ndimage
 
 from napari_transgunet.measuring.boxes import bounding_box
 from napari_transgunet.measuring.overlap import CERTAIN, Counts
@@ -19,6 +18,8 @@ def weighted_f(levels: np.ndarray, truth: np.ndarray) -> float:
 
     A miss counts less among correct neighbours, and a false alarm more the farther out it lies.
     """
+    from scipy import ndimage
+
     box = bounding_box(levels, truth, margin=_BLUR_RADIUS)
     truth = truth[box]
     error = np.abs(levels[box] / CERTAIN - truth)

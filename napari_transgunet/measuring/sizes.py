@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from napari_transgunet.measuring.boxes import bounding_box
 from napari_transgunet.scans.labels import ids_in
@@ -201,5 +200,7 @@ def _slice_axis(scan: Scan) -> int:
 
 
 def _longest(centres: np.ndarray, edges: np.ndarray) -> float:
+    from scipy.spatial.distance import cdist
+
     points = (centres[:, None] + edges).reshape(-1, 3)
     return max(float(cdist(points[i : i + 512], points).max()) for i in range(0, len(points), 512))

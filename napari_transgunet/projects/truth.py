@@ -12,7 +12,6 @@ from napari_transgunet.projects.labelling import lookup
 from napari_transgunet.projects.records import Content
 from napari_transgunet.projects.work import Work
 from napari_transgunet.scans.blanking import blanked, hidden_voxels
-from napari_transgunet.scans.formats.nifti import write_voxels
 from napari_transgunet.scans.geometry import Geometry
 from napari_transgunet.scans.labels import Label
 from napari_transgunet.scans.scan import Scan
@@ -81,6 +80,8 @@ def write_image(scan: Scan, path: Path, colour: bool) -> None:
         if path.suffix == ".png":
             Image.fromarray(array).save(draft, compress_level=3)
         else:
+            from napari_transgunet.scans.formats.nifti import write_voxels
+
             write_voxels(Scan(array, scan.geometry), draft)
 
 

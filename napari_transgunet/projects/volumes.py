@@ -7,14 +7,12 @@ import io
 import math
 from pathlib import Path
 
-import nibabel as nib
 import numpy as np
 from isal import igzip
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.projects.folder import damaged
 from napari_transgunet.scans.decoding import decoding
-from napari_transgunet.scans.formats.nifti import mask_header, read_header
 from napari_transgunet.scans.scan import Scan
 
 
@@ -61,6 +59,8 @@ class Volume:
             raise damaged(path, "it is missing, cut short or not on the scan's grid") from error
 
     def _read(self, path: Path) -> None:
+        from napari_transgunet.scans.formats.nifti import read_header
+
         if not path.is_file():
             raise FileNotFoundError(path)
         header = read_header(path)
@@ -78,8 +78,12 @@ class Volume:
 
 
 def header_member(scan: Scan) -> bytes:
+    from nibabel import Nifti1Header
+
+    from napari_transgunet.scans.formats.nifti import mask_header
+
     header = mask_header(scan, np.dtype(np.uint8))
     header.set_data_offset(header.single_vox_offset)
     stream = io.BytesIO()
-    nib.Nifti1Header.write_to(header, stream)
+    Nifti1Header.write_to(header, stream)
     return igzip.compress(stream.getvalue().ljust(header.single_vox_offset, b"\0"), mtime=0)
