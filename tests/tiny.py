@@ -54,7 +54,7 @@ class Thresholder:
     Its graph, at stride 8, joins each node to itself and to the brightest node.
     """
 
-    description, batch_size = "thresholder", 4
+    description, batch_size, notices = "thresholder", 4, ()
 
     def run(self, batch, names=None):
         count, _, height, width = batch.shape

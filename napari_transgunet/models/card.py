@@ -1,8 +1,8 @@
 """The card: everything about a model except its weights."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field, model_validator
 
 from napari_transgunet.models.clean_up import CleanUp
 from napari_transgunet.models.hub import HubEncoder
@@ -77,3 +77,11 @@ class Card(Design, frozen=True):
     scores: tuple[Score, ...] = ()
     look: Look | None = None
     lineage: Lineage | None = None
+
+    @model_validator(mode="after")
+    def _check_encoder(self) -> Self:
+        """A card can have nothing downloaded but its own encoder."""
+        name = getattr(self.network, "encoder", "").partition(".")[0].replace("_quickgelu", "")
+        if self.hub_encoder and self.hub_encoder.repository.partition(".")[0] != f"timm/{name}":
+            raise ValueError("hub_encoder's repository is not that of the network's encoder")
+        return self

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Literal
 
 import cc3d
+import cv2
 import numpy as np
 from pydantic import BaseModel, Field
 
@@ -61,7 +62,8 @@ class CleanUp(BaseModel, frozen=True, extra="forbid"):
         if not self.single_piece or not len(filled := np.flatnonzero(stack.any((1, 2)))):
             return
         first, last = filled[0], filled[-1]
-        slab = stack[first : last + 1]
+        left, top, width, height = cv2.boundingRect(np.ascontiguousarray(stack.max(0)))
+        slab = stack[first : last + 1, top : top + height, left : left + width]
         pieces = cc3d.connected_components(np.ascontiguousarray(slab), connectivity=6)
         found = cc3d.statistics(pieces)
         sizes, boxes = found["voxel_counts"][1:], found["bounding_boxes"][1:]

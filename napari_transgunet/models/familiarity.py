@@ -8,6 +8,8 @@ from typing import Self
 
 import numpy as np
 
+from napari_transgunet.errors import InputError
+
 PREFIX = "familiar."
 """Of the names under which these are kept among a model's weights."""
 _DIRECTIONS = 24
@@ -33,7 +35,13 @@ class Familiar:
         limit = np.quantile(cls(centre, scale, directions).strangeness(features[1::2]), share)
         return cls(centre, scale / np.float32(margin * limit + 1e-6), directions)
 
+    def __post_init__(self) -> None:
+        if not self.centre.shape == self.scale.shape == self.directions.shape[1:] != ():
+            raise ValueError("The features' centre, scale and directions differ in length.")
+
     def strangeness(self, features: np.ndarray) -> np.ndarray:
+        if features.shape[1:] != self.centre.shape:
+            raise InputError("The model is damaged (it knows other features); copy it again.")
         offsets = (features - self.centre) * self.scale
         return np.linalg.norm(offsets - offsets @ self.directions.T @ self.directions, axis=-1)
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import psutil
 import safetensors.numpy
 from pydantic import ValidationError
 from safetensors import SafetensorError
@@ -21,11 +22,15 @@ if TYPE_CHECKING:
 
 CARD = "card.json"
 WEIGHTS = "weights.safetensors"
+_LARGEST_CARD = 16e6
+_LARGEST_WEIGHTS = 4e9
+_SPARE_WEIGHTS = 10**8
+_TENSORS_AT_ONCE = 4
 
 
 def read_card(folder: Path) -> Card:
     try:
-        fields = json.loads((folder / CARD).read_bytes())
+        fields = json.loads(_read(folder / CARD, _LARGEST_CARD))
         version = fields.get("format_version") if isinstance(fields, dict) else None
         if not isinstance(version, int) or version <= FORMAT_VERSION:
             return Card.model_validate(fields)
@@ -33,7 +38,7 @@ def read_card(folder: Path) -> Card:
         raise InputError(f"{folder} has no readable {CARD}; choose a model folder.") from error
     except ValidationError as error:
         raise _damaged(folder, f"{CARD}: {first_problem(error)}") from error
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise _damaged(folder, f"{CARD} is not JSON") from error
     raise InputError(f"The model in {folder} has the newer format {version}; upgrade to use it.")
 
@@ -41,7 +46,7 @@ def read_card(folder: Path) -> Card:
 def read_weights(folder: Path, card: Card) -> bytes:
     """The weights file, checked against the card."""
     try:
-        weights = (folder / WEIGHTS).read_bytes()
+        weights = _read(folder / WEIGHTS, _LARGEST_WEIGHTS)
     except OSError as error:
         raise _damaged(folder, f"{WEIGHTS} cannot be read") from error
     if hashlib.sha256(weights).hexdigest() != card.weights_sha256:
@@ -49,10 +54,18 @@ def read_weights(folder: Path, card: Card) -> bytes:
     return weights
 
 
+def _read(path: Path, largest: float) -> bytes:
+    """A link to a device or a pipe would never end."""
+    if not path.is_file() or path.stat().st_size > largest:
+        raise OSError(f"{path} is not a file of at most {largest} bytes")
+    return path.read_bytes()
+
+
 def read_familiar(folder: Path, card: Card) -> tuple[familiarity.Familiar, ...]:
+    weights = read_weights(folder, card)
     try:
-        return familiarity.from_arrays(safetensors.numpy.load(read_weights(folder, card)))
-    except (SafetensorError, KeyError) as error:
+        return familiarity.from_arrays(safetensors.numpy.load(weights))
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise _damaged(folder, f"{WEIGHTS} is not as training wrote it") from error
 
 
@@ -64,22 +77,32 @@ def read_network(
     from safetensors.torch import load, load_file
 
     from napari_transgunet.networks.adapters import merged, restore_adapters
+    from napari_transgunet.networks.sizing import Rationed, largest_tensor
 
     weights = read_weights(folder, card)
-    network = build_network(card.network, len(card.labels))
+    shared = card.hub_encoder and card.hub_encoder.verified(announce)
     try:
+        # A weight takes two bytes or more, which leaves room for layers that are made and dropped.
+        with Rationed(len(weights) + (shared.stat().st_size if shared else 0) + _SPARE_WEIGHTS):
+            network = build_network(card.network, len(card.labels))
         base = {}
         learned = {k: v for k, v in load(weights).items() if not k.startswith(familiarity.PREFIX)}
-        if card.hub_encoder:
+        if shared:
             encoder: Any = network.encoder
-            encoder.load_pretrained(load_file(card.hub_encoder.verified(announce)))
+            encoder.load_pretrained(load_file(shared))
             base = encoder.state_dict(prefix="encoder.")
         if base and to_train:
             restore_adapters(network, learned)
         else:
             network.load_state_dict(merged(base, learned))
-    except (RuntimeError, SafetensorError, KeyError, AttributeError) as error:
+        needed = _TENSORS_AT_ONCE * largest_tensor(network, card.preprocessing.size)
+    except (RuntimeError, SafetensorError, KeyError, AttributeError, IndexError) as error:
         raise _damaged(folder, f"{WEIGHTS} does not fit the network in {CARD}") from error
+    if needed > psutil.virtual_memory().total / 2:
+        raise InputError(
+            f"The model in {folder} needs {needed / 1e9:.0f} GB for one slice, which this computer "
+            "cannot spare; use a model with a smaller frame."
+        )
     return network.eval()
 
 

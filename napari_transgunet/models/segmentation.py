@@ -1,5 +1,6 @@
 """One scan's mask from one model, made slice by slice, and the reasons for it."""
 
+import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache, partial
@@ -16,11 +17,12 @@ from napari_transgunet.models.fit import mismatches, unfamiliar
 from napari_transgunet.models.logits import doubt, winners
 from napari_transgunet.models.maps import LINKS, MAPS
 from napari_transgunet.models.preprocessing import Frame, Slicer, as_batch
-from napari_transgunet.runtimes.engine import Engine
+from napari_transgunet.runtimes.engine import Engine, frames_at_once
 from napari_transgunet.scans.labels import Mask
 from napari_transgunet.scans.scan import Scan
 
 _EXPLAINED_SLICES = 8
+_THREADS = min(8, os.cpu_count() or 1)
 _LEAST_STRUCTURE = 0.005
 """A share of the frame, added so that a faint speck in an empty slice is not the worst doubt."""
 
@@ -45,8 +47,9 @@ class Segmentation:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """Sentences on how this scan differs from those that the model knows."""
-        return (*self._mismatches, *unfamiliar(list(self._strangeness.values()), self.card))
+        """Sentences on how this scan differs from those the model knows, or that a GPU failed."""
+        strange = unfamiliar(list(self._strangeness.values()), self.card)
+        return (*self._mismatches, *strange, *self._engine.notices)
 
     @property
     def is_unfamiliar(self) -> bool:
@@ -70,11 +73,14 @@ class Segmentation:
         stack = self._slicer.stack(self.labels)
         start = self._slicer.number(first) if first is not None else 0
         numbers = [start] if alone else sorted(range(len(stack)), key=lambda n: abs(n - start))
-        size, head = self._engine.batch_size, int(first is not None)
-        stops = sorted({*range(head, len(numbers), size), 0, len(numbers)})
-        with ThreadPoolExecutor(4) as pool:
+        size = frames_at_once(self._engine.batch_size, self.card.preprocessing.size)
+        stops = sorted({*range(first is not None, len(numbers), size), 0, len(numbers)})
+        with ThreadPoolExecutor(_THREADS) as pool:
+            coming = pool.map(self._slicer.frame, numbers[: stops[1]])
             for begin, end in pairwise(stops):
-                self._segment(numbers[begin:end], pool)
+                frames = list(coming)  # The next are prepared while the network sees these.
+                coming = pool.map(self._slicer.frame, numbers[end : end + size])
+                self._segment(numbers[begin:end], frames, pool)
                 if end < len(numbers):
                     yield end / len(numbers)
         self.card.clean_up.apply(stack[start : start + 1] if alone else stack)
@@ -145,7 +151,7 @@ class Segmentation:
         patch = self.explain(None if self.axis is None else int(point[self.axis])).patch(point)
         return (patch.linked.round() if patch else np.empty((0, len(shape)))).astype(int)
 
-    def _segment(self, numbers: Sequence[int], pool: ThreadPoolExecutor) -> None:
+    def _segment(self, numbers: list[int], frames: list[Frame], pool: ThreadPoolExecutor) -> None:
         stack = self._slicer.stack(self.labels)
         ids = [label.id for label in self.card.labels]
 
@@ -155,9 +161,10 @@ class Segmentation:
             )
             self._doubts[number] = doubt(logits)
 
-        frames = list(pool.map(self._slicer.frame, numbers))
         run = partial(self._engine.run, names=["logits", *["features"] * bool(self._familiar)])
         outputs = self.card.clean_up.averaged(as_batch([frame.pixels for frame in frames]), run)
+        if not np.isfinite(outputs["logits"]).all():
+            raise InputError(f"The model {self.card.name} gives no numbers; choose another.")
         list(pool.map(place, numbers, frames, outputs["logits"]))
         if self._familiar:
             nearest = np.min([x.strangeness(outputs["features"]) for x in self._familiar], axis=0)

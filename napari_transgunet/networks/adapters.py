@@ -25,7 +25,10 @@ def restore_adapters(network: nn.Module, learned: dict[str, Tensor]) -> None:
     """Put a `learned_state` back, so that it can go on learning while the rest stays frozen."""
     for name, value in learned.items():
         if name.endswith(".adapter_down"):
-            _attach(network.get_submodule(name.removesuffix(".adapter_down")), len(value))
+            layer = network.get_submodule(name.removesuffix(".adapter_down"))
+            if value.shape[1:] != layer.get_parameter("weight").shape[1:]:
+                raise RuntimeError(f"{name} does not fit its layer.")
+            _attach(layer, len(value))
     for name, parameter in network.named_parameters():
         parameter.requires_grad_(name in learned)
     network.load_state_dict(network.state_dict() | learned)
@@ -63,6 +66,6 @@ def merged(base: dict[str, Tensor], learned: dict[str, Tensor]) -> dict[str, Ten
     for name in learned:
         if name.endswith(".adapter_up"):
             layer = name.removesuffix("adapter_up")
-            change = state.pop(name).float() @ state.pop(f"{layer}adapter_down").float()
-            state[f"{layer}weight"] = state[f"{layer}weight"] + change
+            up, down = state.pop(name).float(), state.pop(f"{layer}adapter_down").float()
+            state[f"{layer}weight"] = state[f"{layer}weight"].clone().addmm_(up, down)
     return state

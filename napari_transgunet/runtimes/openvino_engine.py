@@ -1,10 +1,12 @@
 """The tuned CPU path: the PyTorch network, exported once and compiled by OpenVINO."""
 
 import hashlib
+import os
 import sys
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import accumulate
 from pathlib import Path
 from threading import Lock
 from typing import TYPE_CHECKING, Any
@@ -15,6 +17,7 @@ from platformdirs import user_cache_path
 from napari_transgunet import networks
 from napari_transgunet.errors import InputError
 from napari_transgunet.files import atomic_write
+from napari_transgunet.runtimes.engine import Engine
 
 if TYPE_CHECKING:
     from napari_transgunet.networks.base import Network
@@ -24,8 +27,10 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
 import openvino as ov  # noqa: E402
 
+CACHE_BYTES = 1e9
 
-class OpenVINOEngine:
+
+class OpenVINOEngine(Engine):
     """With the export cached, this never imports torch."""
 
     batch_size = 16
@@ -77,13 +82,26 @@ def _cached_graph(
     for source in [Path(__file__), *sorted(Path(networks.__file__).parent.rglob("*.py"))]:
         digest.update(source.read_bytes())
     path = user_cache_path("napari-transgunet") / f"{digest.hexdigest()[:32]}.xml"
+    with suppress(OSError):
+        os.utime(path.with_suffix(".bin"))
     with suppress(RuntimeError):
         return core.read_model(path)
     graph = _export(build(), size)
     with suppress(InputError, RuntimeError), atomic_write(path) as draft:
         ov.save_model(graph, draft, compress_to_fp16=False)
         draft.with_suffix(".bin").replace(path.with_suffix(".bin"))
+        prune(path.parent)
     return graph
+
+
+def prune(cache: Path) -> None:
+    """Keep the exports that were used last, as many as fit, and always the latest."""
+    with suppress(OSError):  # Another process may be pruning too, or have an export open.
+        latest = sorted(cache.glob("*.bin"), key=os.path.getmtime, reverse=True)
+        for path, total in zip(latest, accumulate(map(os.path.getsize, latest)), strict=True):
+            if total > CACHE_BYTES and path != latest[0]:
+                path.unlink()
+                path.with_suffix(".xml").unlink(missing_ok=True)
 
 
 def _export(network: "Network", size: tuple[int, int]) -> ov.Model:

@@ -1,13 +1,15 @@
-"""A network run by PyTorch itself: the GPU path, and the float32 reference on a CPU."""
+"""A network run by PyTorch itself, on any device. On a CPU it is the float32 reference."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.networks.base import Network
+from napari_transgunet.runtimes.engine import Engine, frames_at_once
 
 
 @contextmanager
@@ -18,38 +20,54 @@ def enough_memory(remedy: str) -> Iterator[None]:
         raise InputError(f"The GPU has run out of memory; {remedy}.") from error
 
 
-class TorchEngine:
+def half_precision(device: str) -> torch.dtype | None:
+    """The 16-bit type that this kind of device has hardware for, if any."""
+    if device == "cuda":
+        has_bfloat = torch.cuda.is_bf16_supported(including_emulation=False)
+        return torch.bfloat16 if has_bfloat else torch.float16
+    return torch.bfloat16 if device == "cpu" and torch.cpu._is_avx512_bf16_supported() else None
+
+
+class TorchEngine(Engine):
     def __init__(
         self, network: Network, device: str | torch.device = "cpu", fast: bool = False
     ) -> None:
-        """On a CPU it keeps to float32, unless it is to be `fast` and the CPU has bfloat16."""
+        """It keeps to float32, unless it is to be `fast` and the device has half precision."""
         self._device = torch.device(device)
         self._network = network.to(self._device).eval()
-        in_bfloat = fast and self._device.type == "cpu" and torch.cpu._is_avx512_bf16_supported()
-        self._half = self._device.type == "cuda" or in_bfloat
-        precision = "bfloat16" if in_bfloat else "float16" if self._half else "float32"
+        self._half = half_precision(self._device.type) if fast else None
+        precision = str(self._half or torch.float32).removeprefix("torch.")
         self.description = f"{self._device.type.upper()} (PyTorch, {precision})"
-        self.batch_size = 8 if self._device.type == "cpu" else 16
-
-    def _batch_for(self, size: Sequence[int]) -> int:
-        """Fewer of frames that are large, so that memory stays bounded."""
-        return max(1, min(self.batch_size, self.batch_size * 352**2 // (size[0] * size[1])))
+        self.batch_size = self._part_size = 8 if self._device.type == "cpu" else 16
 
     def run(self, batch: np.ndarray, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
-        with (
-            enough_memory("close the programs that use it, or choose the CPU"),
-            torch.no_grad(),
-            torch.autocast(self._device.type, enabled=self._half),
-        ):
-            parts = torch.from_numpy(batch).split(self._batch_for(batch.shape[-2:]))
-            outputs = [self._run(part, names) for part in parts]
-        return {name: np.concatenate([part[name] for part in outputs]) for name in outputs[0]}
+        """In parts, which are halved for good whenever memory runs out."""
+        count = min(len(batch), frames_at_once(self._part_size, batch.shape[-2:]))
+        while True:
+            try:
+                with torch.no_grad():
+                    parts = [self._run(x, names) for x in torch.from_numpy(batch).split(count)]
+                return self._joined(parts)
+            except torch.OutOfMemoryError:
+                if count == 1:
+                    raise
+                count = self._part_size = count // 2
 
-    def _run(self, images: torch.Tensor, names: Sequence[str] | None) -> dict[str, np.ndarray]:
-        layout = torch.channels_last if self._half else torch.contiguous_format
-        tensors = self._network.explain(images.to(self._device, memory_format=layout))
-        wanted = {name: tensors[name] for name in names or tensors}
-        return {
-            name: (tensor.float() if tensor.is_floating_point() else tensor).cpu().numpy()
-            for name, tensor in wanted.items()
-        }
+    def _run(self, images: Tensor, names: Sequence[str] | None) -> dict[str, Tensor]:
+        """From the host's memory, and back to it."""
+        tensors = self._explain(images.to(self._device))
+        return {name: as_float32(tensors[name]).cpu() for name in names or tensors}
+
+    def _explain(self, images: Tensor) -> dict[str, Tensor]:
+        if not self._half:
+            return self._network.explain(images)
+        with torch.autocast(self._device.type, self._half, cache_enabled=False):
+            return self._network.explain(images.contiguous(memory_format=torch.channels_last))
+
+    def _joined(self, parts: list[dict[str, Tensor]]) -> dict[str, np.ndarray]:
+        return {name: np.concatenate([part[name].numpy() for part in parts]) for name in parts[0]}
+
+
+def as_float32(tensor: Tensor) -> Tensor:
+    """Whole numbers stay as they are."""
+    return tensor.float() if tensor.is_floating_point() else tensor

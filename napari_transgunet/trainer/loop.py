@@ -18,6 +18,7 @@ from torch.utils.data import DataLoader
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.networks.base import Network
+from napari_transgunet.runtimes.torch_engine import half_precision
 from napari_transgunet.trainer.checkpoint import Checkpoint, Standing
 from napari_transgunet.trainer.losses import Objective
 from napari_transgunet.trainer.recipe import Plan, Schedule
@@ -25,6 +26,7 @@ from napari_transgunet.trainer.shared_norm import SharedBatchNorm
 
 LOGS = "logs"
 _CHECKPOINT_SECONDS = 60
+_PRECISIONS = {torch.bfloat16: "bf16", torch.float16: "fp16", None: "no"}
 
 
 class Lessons(Protocol):
@@ -36,10 +38,7 @@ class Lessons(Protocol):
 
 def make_accelerator(device: str) -> Accelerator:
     """With mixed precision where the hardware has it, unless the launcher says otherwise."""
-    if device.startswith("cuda"):
-        precision = "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    else:
-        precision = "bf16" if device == "cpu" and torch.cpu._is_avx512_bf16_supported() else "no"
+    precision = _PRECISIONS[half_precision(device.partition(":")[0])]
     precision = os.environ.get("ACCELERATE_MIXED_PRECISION", precision)
     return Accelerator(cpu=device == "cpu", mixed_precision=precision)
 

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -8,11 +9,19 @@ from pydicom.examples import get_path
 
 from napari_transgunet import InputError, load_model, read_scan
 from napari_transgunet.measuring.overlap import dice
-from napari_transgunet.models.folder import read_network
+from napari_transgunet.models.folder import read_card, read_network
 from napari_transgunet.models.loading import STARTERS
 from napari_transgunet.models.model import Model
+from napari_transgunet.models.preprocessing import Slicer, as_batch
+from napari_transgunet.networks import build_network
+from napari_transgunet.runtimes import openvino_engine
+from napari_transgunet.runtimes.cuda_engine import CudaEngine
 from napari_transgunet.runtimes.devices import choose_device
+from napari_transgunet.runtimes.engine import Guarded
 from napari_transgunet.runtimes.torch_engine import TorchEngine
+from napari_transgunet.scans.geometry import Geometry
+from napari_transgunet.scans.scan import Scan
+from tests import tiny
 
 DEVICES = {"cpu": True, "cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
 
@@ -22,6 +31,7 @@ def test_the_fast_path_agrees_with_float32(abdomen, device):
     scan, card = read_scan(get_path("overlay")), abdomen.card
     plain = Model(card, TorchEngine(read_network(STARTERS / "abdomen", card))).segment(scan)
     fast = load_model("abdomen", device).segment(scan)
+    assert not fast.warnings
     assert min(dice(fast.labels == id, plain.labels == id) for id in (1, 2, 3, 4)) > 0.98
     for name in fast.maps:
         assert np.abs(fast.map(name) - plain.map(name)).mean() < 0.02
@@ -49,3 +59,84 @@ def test_a_cached_model_needs_no_torch_and_loads_no_telemetry(abdomen):
 def test_a_missing_device_is_named(device):
     with pytest.raises(InputError, match=device):
         choose_device(device)
+
+
+@pytest.mark.skipif(not DEVICES["cuda"], reason="needs a CUDA card")
+@pytest.mark.parametrize("name", ["abdomen", "abdomen-atff"])
+def test_cuda_replays_graphs_and_overlaps_parts_with_each_frames_own_result(name):
+    folder = STARTERS / name
+    card = read_card(folder)
+    fast, plain = (
+        CudaEngine(read_network(folder, card), "cuda"),
+        TorchEngine(read_network(folder, card)),
+    )
+    frame = as_batch([Slicer(read_scan(get_path("overlay")), card.preprocessing).frame(0).pixels])
+    frames = np.concatenate([np.roll(frame, shift, -1) for shift in range(-35, 35)])
+    for batch in (frames[:1], frames[40:41], frames):
+        ours, theirs = (x.run(batch, ["logits"])["logits"].argmax(1) for x in (fast, plain))
+        assert (ours == theirs).mean((1, 2)).min() > 0.99
+    assert fast._passes[frame.shape] != fast._explain
+
+
+def test_parts_are_halved_until_they_fit(monkeypatch):
+    network, tried = build_network(tiny.card().network, 1), []
+    frames = np.random.default_rng(0).random((7, 3, 32, 32), np.float32)
+    engine, explain = TorchEngine(network), network.explain
+    whole = engine.run(frames, ["logits"])["logits"]
+
+    def cramped(images):
+        tried.append(len(images))
+        if len(images) > 3:
+            raise torch.OutOfMemoryError
+        return explain(images)
+
+    monkeypatch.setattr(network, "explain", cramped)
+    for _ in range(2):
+        assert np.allclose(engine.run(frames, ["logits"])["logits"], whole, atol=1e-4)
+    assert tried == [7, 3, 3, 1, 3, 3, 1]
+
+
+class Lacking(tiny.Thresholder):
+    def run(self, batch, names=None):
+        raise NotImplementedError("The operator is missing. Set a variable.")
+
+
+class Overflowing(tiny.Thresholder):
+    def run(self, batch, names=None):
+        return {"logits": batch[:, :1] * np.nan}
+
+
+def absent():
+    raise RuntimeError("No driver")
+
+
+@pytest.mark.parametrize(
+    ("gpu", "cause"),
+    [
+        (Lacking, "The operator is missing"),
+        (Overflowing, "its results are not numbers"),
+        (absent, "No driver"),
+    ],
+)
+def test_the_cpu_takes_over_from_a_failing_gpu_and_says_so(gpu, cause):
+    picture = tiny.disc(0)[0]
+    scan = Scan(picture, Geometry.unplaced(picture.shape))
+    result = Model(tiny.card(), Guarded(gpu, tiny.Thresholder)).segment(scan)
+    assert np.array_equal(result.labels, tiny.thresholder().segment(scan).labels)
+    assert result.warnings == (f"The GPU failed ({cause}), so the CPU does the work.",)
+
+
+def test_a_result_without_numbers_is_no_empty_mask():
+    with pytest.raises(InputError, match="no numbers"):
+        Model(tiny.card(), Overflowing()).segment(read_scan(get_path("overlay")))
+
+
+@pytest.mark.parametrize(("room", "kept"), [(25, "bc"), (5, "c"), (30, "abc")])
+def test_the_cache_keeps_what_was_used_last(tmp_path, monkeypatch, room, kept):
+    monkeypatch.setattr(openvino_engine, "CACHE_BYTES", room)
+    for time, name in enumerate("abc"):
+        (tmp_path / f"{name}.xml").touch()
+        (tmp_path / f"{name}.bin").write_bytes(bytes(10))
+        os.utime(tmp_path / f"{name}.bin", (time, time))
+    openvino_engine.prune(tmp_path)
+    assert sorted(path.stem for path in tmp_path.iterdir()) == sorted(2 * kept)

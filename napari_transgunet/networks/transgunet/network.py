@@ -19,10 +19,13 @@ class TransGUNet(Network):
     """Takes images with values from 0 to 1. The defaults are the paper's, with random weights."""
 
     output_layers = ("region_heads", "boundary_heads")
+    imagenet: Tensor
 
     def __init__(self, config: TransGUNetConfig | None = None, labels: int = 1) -> None:
         super().__init__()
         config = config or TransGUNetConfig()
+        statistics = torch.tensor([IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD])[..., None, None]
+        self.register_buffer("imagenet", statistics, persistent=False)
         name = config.encoder
         self.encoder = p2t.P2T(name) if name in p2t.SIZES else TimmEncoder(name)
         self.skip = SkipConnection(self.encoder.widths, config)
@@ -63,10 +66,7 @@ class TransGUNet(Network):
 
     def _decode(self, images: Tensor) -> tuple[list[Tensor], dict[str, Tensor]]:
         """D_1 to D_4, and what the skip connection saw."""
-        mean, spread = (
-            torch.tensor(values, device=images.device)[:, None, None]
-            for values in (IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD)
-        )
+        mean, spread = self.imagenet.unbind()
         maps = self.encoder((images - mean) / spread)
         skips, seen = self.skip(maps)
         stages = [skips.pop()]
