@@ -60,6 +60,11 @@ def places(folder: Path, source: Source) -> list[Path]:
     return [Path(path) for path in dict.fromkeys(given) if os.path.exists(path)]  # noqa: PTH110
 
 
+def keys(source: Source) -> set[tuple[str, Options]]:
+    """Two sources that share one of these name the same scan."""
+    return {(path, source.options) for path in (source.path, source.relative) if path}
+
+
 def content_of(scan: Scan) -> Content:
     if scan not in _CONTENTS:
         array, shape = scan.array, scan.geometry.shape

@@ -5,7 +5,7 @@ that it names are untouched, so a kill leaves either all of a save or none of it
 """
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from threading import RLock
@@ -14,8 +14,8 @@ from filelock import BaseFileLock
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.projects import folder as files
+from napari_transgunet.projects.canvas import Canvas
 from napari_transgunet.projects.records import Case, Settings
-from napari_transgunet.projects.work import Work
 
 Claim = Callable[[], tuple[Path, BaseFileLock]]
 """Finds a folder for a project that has none yet, and locks it."""
@@ -25,7 +25,7 @@ Claim = Callable[[], tuple[Path, BaseFileLock]]
 class _Change:
     """Keeps a case in memory until it is saved."""
 
-    work: Work
+    work: Canvas
     everything: bool
 
 
@@ -70,7 +70,7 @@ class Store:
         with self.guard:
             self.cases[id] = self.cases[id].but(**fields)
 
-    def mark(self, work: Work) -> None:
+    def mark(self, work: Canvas) -> None:
         with self.guard:
             self.cases.setdefault(work.id, work.opened_as)
             earlier = self.unsaved.get(work.id)
@@ -100,7 +100,7 @@ class Store:
             if case_now := self.cases.get(self._written.pop()):
                 files.prune(self.folder, case_now)
 
-    def move_to(self, folder: Path, open_cases: list[Work]) -> None:
+    def move_to(self, folder: Path, open_cases: Sequence[Canvas]) -> None:
         """Copy what is stored, and from now on write there. The open cases are written anew."""
         folder = folder.resolve()
         files.check_empty(folder)
