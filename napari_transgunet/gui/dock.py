@@ -13,6 +13,7 @@ from napari_transgunet.gui.session import Session
 from napari_transgunet.gui.shelf import Shelf
 from napari_transgunet.gui.style import style_sheet
 from napari_transgunet.gui.train.tab import TrainTab
+from napari_transgunet.gui.warming import warm
 from napari_transgunet.gui.wires import Wires
 
 NOTICE = "A research tool, not a medical device."
@@ -46,6 +47,7 @@ class Dock(QWidget):
         self._restyle()
         self.wires.connect(self.session.viewer.events.theme, self._restyle)
         wires = self.wires
+        warm(self.session.viewer, wires)
         self.destroyed.connect(lambda *_: wires.close())
         if app := QCoreApplication.instance():
             app.aboutToQuit.connect(self._unplug)

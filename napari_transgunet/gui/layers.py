@@ -41,10 +41,12 @@ def is_scan(layer: Layer) -> bool:
     return isinstance(layer, Image) and ASIDE not in layer.metadata
 
 
-def set_visible(layer: Layer, visible: bool) -> None:
-    """napari drops the layer's tool whenever `visible` is assigned, even to what it is."""
-    if layer.visible != visible:
-        layer.visible = visible
+def assign(layer: Layer, options: dict[str, Any]) -> None:
+    """Only what differs: any assignment redraws a layer, and one to `visible` drops its tool."""
+    for name, value in options.items():
+        now = getattr(layer, name)
+        if not np.array_equal(getattr(now, "affine_matrix", now), value):
+            setattr(layer, name, value)
 
 
 def own_grid(image: Image) -> Grid | None:
@@ -69,6 +71,18 @@ def image_layer(scan: Scan) -> LayerData:
     if not (scan.is_rgb and scan.array.dtype == np.uint8):
         options["contrast_limits"] = next(iter(windows_for(scan).values()), None) or spread(scan)
     return data, options, "image"
+
+
+def refill(image: Image, scan: LayerData) -> None:
+    """Have an image layer show another scan with the same axes and type of values."""
+    data, options, _ = scan
+    image.metadata.update(options["metadata"])
+    if limits := options.get("contrast_limits"):
+        image.contrast_limits_range = image.contrast_limits = limits
+    assign(image, {name: options[name] for name in ("name", "scale", "units")})
+    if image.colormap.name != options.get("colormap", image.colormap.name):
+        image.colormap = options["colormap"]
+    image.data = data
 
 
 def proportions(grid: Grid) -> dict[str, Any]:

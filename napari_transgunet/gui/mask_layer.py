@@ -10,12 +10,16 @@ from psygnal import Signal
 from napari_transgunet.gui.grid import Grid
 from napari_transgunet.gui.layers import FILL_OPACITY, naming
 from napari_transgunet.gui.placement import Follower, placement
-from napari_transgunet.gui.strokes import Stroke, Strokes
+from napari_transgunet.gui.strokes import Stroke, Strokes, defer_tools
 from napari_transgunet.projects.records import ProjectLabel
 from napari_transgunet.projects.work import Work
 from napari_transgunet.scans.labels import Label
 
 Lead = tuple[int, ...]
+
+
+def mask_name(image: Image) -> str:
+    return f"{image.name} mask"
 
 
 class MaskLayer:
@@ -50,12 +54,14 @@ class MaskLayer:
         self._labels: tuple[ProjectLabel, ...] = self.project.labels
         if layer is None:
             options = self._naming() | placement(image, grid)
-            layer = Labels(self._data, name=f"{image.name} mask", opacity=FILL_OPACITY, **options)
+            layer = Labels(self._data, name=mask_name(image), opacity=FILL_OPACITY, **options)
             self.layer = layer
+            defer_tools(layer)
         else:
             self.layer, layer.data = layer, self._data
             self._rename()
-        Follower(layer, image, grid)
+        self._follower = Follower(layer, image, grid)
+        self._follower.snap()
         self._strokes = Strokes(layer, self.take)
         layer.undo, layer.redo = self.undo, self.redo
         layer.events.data.connect(self._on_new_data)
@@ -121,6 +127,7 @@ class MaskLayer:
         """Leave an ordinary layer behind."""
         self.collect()
         self._strokes.detach()
+        self._follower.stop()
         self.layer.events.data.disconnect(self._on_new_data)
         del self.layer.undo, self.layer.redo
         self.works = {}

@@ -14,19 +14,15 @@ from numpy.typing import ArrayLike
 from qtpy.QtCore import QTimer
 
 from napari_transgunet.gui.grid import Grid
-from napari_transgunet.gui.layers import ASIDE
+from napari_transgunet.gui.layers import ASIDE, assign
+from napari_transgunet.gui.strokes import defer_tools
 
 TRANSFORMS = ("scale", "rotate", "shear", "translate", "affine", "units")
 
 
 def placement(image: Image, grid: Grid) -> dict[str, Any]:
     """The options that put a layer with data on `grid` over the image."""
-    options = {name: getattr(image, name) for name in TRANSFORMS}
-    factors = _factors(image, grid)
-    options["translate"] = _physical(options)((factors - 1) / 2)
-    options["scale"] = options["scale"] * factors
-    options["affine"] = image.affine.affine_matrix.copy()
-    return options
+    return _placement(image, _factors(image, grid))
 
 
 def coincide(one: dict[str, Any], other: dict[str, Any], shape: Sequence[int]) -> bool:
@@ -40,20 +36,23 @@ class Follower:
     """Moves a layer with its image, and back onto it when it is moved alone."""
 
     def __init__(self, layer: Layer, image: Image, grid: Grid) -> None:
-        self._layer, self._image, self._grid = layer, image, grid
+        self._layer, self._image, self._factors = layer, image, _factors(image, grid)
         self._moving = False
-        for name in TRANSFORMS:
-            # napari refers weakly to a bound method, so this lives exactly as long as the layer.
-            getattr(image.events, name).connect(self._snap)
-            getattr(layer.events, name).connect(lambda _event: self._snap())
+        # napari refers weakly to a bound method, so this lives exactly as long as the layer.
+        self._listeners = ((image, self.snap), (layer, lambda _event: self.snap()))
+        for (source, listener), name in product(self._listeners, TRANSFORMS):
+            getattr(source.events, name).connect(listener)
 
-    def _snap(self) -> None:
+    def stop(self) -> None:
+        for (source, listener), name in product(self._listeners, TRANSFORMS):
+            getattr(source.events, name).disconnect(listener)
+
+    def snap(self) -> None:
         if self._moving:
             return
         self._moving = True
         try:
-            for name, value in placement(self._image, self._grid).items():
-                setattr(self._layer, name, value)
+            assign(self._layer, _placement(self._image, self._factors))
         finally:
             self._moving = False
 
@@ -80,6 +79,8 @@ def add_aside(
     active = viewer.layers.selection.active
     layer.metadata[ASIDE] = True
     Follower(layer, image, grid)
+    if isinstance(layer, Labels):
+        defer_tools(layer)
     viewer.layers.insert(len(viewer.layers) if on_top else viewer.layers.index(image) + 1, layer)
     layer.editable = False
     viewer.layers.selection.active = active
@@ -154,6 +155,14 @@ def _world(image: Image, grid: Grid, index: ArrayLike) -> Sequence[float]:
 
 def _factors(image: Image, grid: Grid) -> np.ndarray:
     return np.asarray(image.downsample_factors[grid.level][: image.ndim], float)
+
+
+def _placement(image: Image, factors: np.ndarray) -> dict[str, Any]:
+    options = {name: getattr(image, name) for name in TRANSFORMS}
+    options["translate"] = _physical(options)((factors - 1) / 2)
+    options["scale"] = options["scale"] * factors
+    options["affine"] = image.affine.affine_matrix.copy()
+    return options
 
 
 def _physical(options: dict[str, Any]) -> Affine:

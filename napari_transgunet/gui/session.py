@@ -17,9 +17,9 @@ from napari_transgunet.gui.layers import (
     ASIDE,
     KEY,
     Tag,
+    assign,
     is_scan,
     own_grid,
-    set_visible,
     tag_of,
 )
 from napari_transgunet.gui.mask_layer import MaskLayer
@@ -132,6 +132,13 @@ class Session:
             self._insert(case, mask.layer)
         self.mask_added.emit(case)
 
+    def remove_mask(self, layer: Layer) -> None:
+        """It is no case's mask any more, even if it stays in the viewer."""
+        for case in self.cases:
+            for mask in [mask for mask in case.masks if mask.layer is layer]:
+                case.masks.remove(mask)
+                self.mask_removed.emit(case, mask)
+
     def _insert(self, case: Case, layer: Labels) -> None:
         active, is_current = self.viewer.layers.selection.active, case is self.case
         self._adding = not is_current
@@ -152,7 +159,7 @@ class Session:
         self._register(layer)
         if is_scan(layer) and (grid := own_grid(layer)):
             self._focus(layer)
-            self._present(layer, grid)  # again, now that napari has made room for it
+            self.present(layer, grid)  # again, now that napari has made room for it
         elif case and isinstance(layer, Labels) and not {KEY, ASIDE} & layer.metadata.keys():
             # Drawn by hand on this scan, whichever other scan of the same size is opened later.
             options = layer.as_layer_data_tuple()[1]
@@ -161,7 +168,7 @@ class Session:
             ):
                 layer.metadata[KEY] = Tag(case.grid)
 
-    def _present(self, image: Image, grid: Grid) -> None:
+    def present(self, image: Image, grid: Grid) -> None:
         """The middle slice, in the plane that it was acquired in."""
         dims = self.viewer.dims
         show_plane(dims, image, grid, 0 if grid.scan.is_volume else None)
@@ -173,14 +180,13 @@ class Session:
         for case in list(self.cases):
             if case.image is layer:
                 self._close(case)
-            for mask in [mask for mask in case.masks if mask.layer is layer]:
-                case.masks.remove(mask)
-                self.mask_removed.emit(case, mask)
+        self.remove_mask(layer)
         self._on_selected()
 
     def _on_new_voxels(self, event: Any) -> None:
         for case in [case for case in self.cases if case.image is event.source]:
             self._close(case)
+        self._register(event.source)
         if event.source is self.image:
             self._announce()
 
@@ -207,7 +213,7 @@ class Session:
         if image is not self.image:
             self.image = image
             if image and (grid := own_grid(image)) and self.viewer.dims.ndim >= image.ndim:
-                self._present(image, grid)
+                self.present(image, grid)
             self._show_alone()  # only now, or the slices on the way would count as seen
             self._on_moved()
             self._announce()
@@ -217,11 +223,11 @@ class Session:
         for case in self.cases if self.image else ():
             if own_grid(case.image) or own_grid(self.image) or case.image is self.image:
                 for layer in (case.image, *filter(case.holds, self.viewer.layers)):
-                    set_visible(layer, case.image is self.image)
+                    assign(layer, {"visible": case.image is self.image})
         for layer in self.viewer.layers if self.image else ():
             is_mask = isinstance(layer, Labels) and tag_of(layer.metadata)
             if is_mask and not any(case.holds(layer) for case in self.cases):
-                set_visible(layer, False)  # its scan has been closed
+                assign(layer, {"visible": False})  # its scan has been closed
 
     def _stay_inside(self) -> None:
         image, dims = self.image, self.viewer.dims

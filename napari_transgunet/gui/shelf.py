@@ -10,8 +10,13 @@ from napari_transgunet.errors import InputError
 from napari_transgunet.models import hub, loading
 from napari_transgunet.models.card import Card
 from napari_transgunet.models.folder import read_card
+from napari_transgunet.models.hub import Progress
 from napari_transgunet.models.model import Model
 
+Announce = Callable[[str], None]
+Load = Callable[[Announce, Progress], Model]
+GETTING_READY = "Getting the model ready\N{HORIZONTAL ELLIPSIS}"
+_DOWNLOADING = "Downloading the model's encoder, once\N{HORIZONTAL ELLIPSIS}"
 _KEPT = 2
 
 
@@ -21,6 +26,10 @@ def keep_triton_out() -> None:
     with suppress(OSError):
         if b"libLLVM" in Path("/proc/self/maps").read_bytes():
             sys.modules.setdefault("triton", None)  # type: ignore[arg-type]
+
+
+def _ignore(_news: object) -> None:
+    pass
 
 
 class Shelf:
@@ -38,7 +47,7 @@ class Shelf:
 
     def needs_download(self, key: str) -> bool:
         try:
-            return loading.needs_download(key)
+            return all(key != loaded for loaded, _ in self._loaded) and loading.needs_download(key)
         except InputError:  # Its folder has gone or is damaged, which loading it will say.
             return False
 
@@ -46,16 +55,22 @@ class Shelf:
         """Whether a new task would download one."""
         return not hub.cached(f"timm/{hub.NEW_TASK_ENCODER}")
 
-    def model(self, key: str, announce: Callable[[str], None]) -> Model:
-        """Loaded and warm. It can take seconds, so call it from a worker."""
+    def model(self, key: str, announce: Announce = _ignore, progress: Progress = _ignore) -> Model:
+        """Loaded and warm. It can take seconds, so call it from a worker. `progress` gets
+        the share that is done of any download."""
         if key not in self.cards:
             raise InputError("No model is chosen; choose one in the Segment tab, or fine-tune one.")
+        if self.needs_download(key):
+            announce(_DOWNLOADING)
+            loading.download(key, progress)
+            announce(GETTING_READY)
         version = (key, self.cards[key].weights_sha256)
         with self._lock:
-            model = self._loaded.pop(version, None)
+            others = dict(self._loaded)
+            model = others.pop(version, None)
             if model is None:
                 keep_triton_out()
                 model = loading.load_model(key, announce=announce)
                 model.warm_up()
-            self._loaded = dict([*self._loaded.items(), (version, model)][-_KEPT:])
+            self._loaded = dict([*others.items(), (version, model)][-_KEPT:])
             return model

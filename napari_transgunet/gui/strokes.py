@@ -19,6 +19,19 @@ class Stroke(NamedTuple):
     after: np.ndarray
 
 
+def defer_tools(layer: Labels) -> None:
+    """For a layer that is about to be added. Building what these two tools draw is a third of
+    that work, so it waits until one is picked up."""
+    for tool in (layer._overlays["polygon"], layer._overlays["brush_stroke"]):
+        tool.visible = False
+        tool.events.enabled.connect(lambda _event, tool=tool: setattr(tool, "visible", True))
+
+
+def is_drawing(layer: Labels) -> bool:
+    """Whether a drag, a stroke or a polygon has been begun and not ended."""
+    return bool(layer._mouse_drag_gen or layer._block_history or layer._overlays["polygon"].points)
+
+
 class Strokes:
     def __init__(self, layer: Labels, finished: Callable[[Stroke], None]) -> None:
         self._layer, self.finished = layer, finished
@@ -48,6 +61,8 @@ class Strokes:
         self.finish()
         for name in self._hooks:
             vars(self._layer).pop(name, None)
+        self._hooks.clear()
+        del self.finished  # Its owner may hold a whole scan, which a cycle would keep in memory.
 
     def _paint(
         self,

@@ -45,6 +45,7 @@ def model(monkeypatch):
     model.engine = Gated()
     monkeypatch.setattr(loading, "starter_cards", lambda: {"tiny": model.card})
     monkeypatch.setattr(loading, "needs_download", lambda key: False)
+    monkeypatch.setattr(loading, "download", lambda key, progress: None)
     monkeypatch.setattr(loading, "load_model", lambda key, announce: model)
     return model
 

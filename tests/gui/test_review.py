@@ -256,6 +256,7 @@ def test_a_project_asks_before_it_takes_other_labels(dock, viewer, tmp_path, ans
     dock.project.open(tmp_path / "study", create=True)
     dock.session.keeper.project.add_label("cyst")
     open_body(viewer, tmp_path)
+    settle()
     assert dock.segment.picker.card is None
     dock.segment.picker.select("tiny")
     answers += [None, "Add to the project"]

@@ -62,7 +62,7 @@ def test_the_slice_in_view_comes_first_and_cancel_leaves_nothing(dock, viewer, m
     viewer.dims.set_current_step(0, 2)
     begin(dock, model, viewer)
     assert np.flatnonzero(viewer.layers[-1].data.any((1, 2))).tolist() == [2]
-    dock.segment.cancel_button.click()
+    dock.segment.busy.cancel_button.click()
     model.engine.open()
     settle()
     assert names(viewer) == ["body"]
@@ -232,7 +232,8 @@ def test_outline_and_fill_can_both_be_on(dock, viewer, tmp_path):
 
 def test_window_presets_are_offered_for_ct(dock, viewer, tmp_path):
     image = open_body(viewer, tmp_path, array=np.where(body() > 100, 40, -1000).astype(np.int16))
-    menu = dock.segment.windows.menu
+    settle()
+    menu = dock.segment.scan.windows.menu
     assert (menu.currentText(), image.contrast_limits) == ("soft tissue", [-160, 240])
     menu.setCurrentText("lung")
     menu.activated.emit(menu.currentIndex())

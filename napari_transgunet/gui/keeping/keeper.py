@@ -13,7 +13,8 @@ from napari_transgunet.gui.foreign import is_time_point, moved, storable
 from napari_transgunet.gui.jobs import Job
 from napari_transgunet.gui.keeping.guard import Guard
 from napari_transgunet.gui.keeping.loose import LooseLayers
-from napari_transgunet.gui.mask_layer import Lead, MaskLayer
+from napari_transgunet.gui.layers import ASIDE
+from napari_transgunet.gui.mask_layer import Lead, MaskLayer, mask_name
 from napari_transgunet.gui.placement import discard, viewed_axis, viewed_index
 from napari_transgunet.projects.desk import Desk
 from napari_transgunet.projects.project import Project
@@ -88,22 +89,32 @@ class Keeper:
         masks = [x for x in self.masks if x in case.masks or x.grid.lead or case.grid.lead]
         return {work.id for mask in masks for work in list(mask.works.values())}
 
-    def show(self, case: "Case", work: Work, lead: Lead = (), alone: bool = False) -> None:
+    def show(
+        self,
+        case: "Case",
+        work: Work,
+        lead: Lead = (),
+        alone: bool = False,
+        spare: Labels | None = None,
+    ) -> None:
         """Have a layer show this work on the case, if that is still open. `alone` keeps the
-        scan's other stored masks away."""
+        scan's other stored masks away. A `spare` layer is used for it, or else removed."""
         if alone and self._search:
             self._search.cancel()
-        if case not in self._session.cases or work.project.read_only:
-            return
-        case.works[lead] = work
-        if all(mask.works.get(lead) is not work for mask in case.masks):
-            self._drop_orphans(work)
-            free = [x for x in case.masks if lead not in x.works and x.project is work.project]
-            if free:
-                free[-1].add(lead, work)
-            else:
-                self.track(case, {lead: work})
+        try:
+            if case in self._session.cases and not work.project.read_only:
+                self._place(case, work, lead, spare)
+        finally:
+            if all(mask.layer is not spare for mask in self.masks):
+                discard(self._session.viewer, spare)
         self.refresh()
+
+    def release(self, layer: Labels) -> None:
+        """Take in what was drawn on it, and no longer show any work in it."""
+        for mask in [mask for mask in self.masks if mask.layer is layer]:
+            self.masks.remove(mask)
+            mask.release()
+        self._session.remove_mask(layer)
 
     def track(
         self, case: "Case", works: dict[Lead, Work], layer: Labels | None = None
@@ -158,6 +169,21 @@ class Keeper:
             self._told = state
             self.changed.emit()
 
+    def _place(self, case: "Case", work: Work, lead: Lead, spare: Labels | None) -> None:
+        case.works[lead] = work
+        if any(mask.works.get(lead) is work for mask in case.masks):
+            return
+        self._drop_orphans(work)
+        if free := [x for x in case.masks if lead not in x.works and x.project is work.project]:
+            free[-1].add(lead, work)
+            return
+        if spare is not None:
+            spare.metadata.pop(ASIDE, None)
+            spare.name = mask_name(case.image)
+        self.track(case, {lead: work}, spare)
+        if spare is not None:
+            self._session.viewer.layers.selection.active = spare
+
     def _on_case(self, search: bool = True) -> None:
         if self._search:
             self._search.cancel()
@@ -186,9 +212,7 @@ class Keeper:
                 discard(self._session.viewer, mask.layer)
 
     def _on_removed(self, event: Any) -> None:
-        for mask in [mask for mask in self.masks if mask.layer is event.value]:
-            self.masks.remove(mask)
-            mask.release()
+        self.release(event.value)
         for case in self._session.cases:  # A deleted mask that nobody worked on is let go.
             if not case.masks:
                 case.works = {lead: x for lead, x in case.works.items() if x.id in x.project}

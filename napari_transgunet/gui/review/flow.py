@@ -11,7 +11,7 @@ from napari_transgunet.errors import InputError
 from napari_transgunet.gui.chooser import choose
 from napari_transgunet.gui.jobs import Job
 from napari_transgunet.gui.layers import LayerData, image_layer
-from napari_transgunet.gui.placement import discard
+from napari_transgunet.gui.review.stage import stage
 from napari_transgunet.gui.session import Case, Session
 from napari_transgunet.gui.wires import Wires
 from napari_transgunet.models.model import Model
@@ -23,7 +23,6 @@ from napari_transgunet.scans.scan import Scan
 
 _UNSEEN_S = 0.2
 _BARE = "No model is ready for this case. Draw it with Click, or try Segment all."
-_BRUSH = ("mode", "selected_label", "brush_size", "preserve_labels", "contiguous")
 
 
 @dataclass(eq=False)
@@ -148,14 +147,16 @@ class Flow:
             self.said.emit("", message)
 
     def _advance(self, load: _Load) -> None:
-        if load is not self._wanted or load.work is None:
+        if load is not self._wanted or load.work is None or load.image is None:
             return
-        try:
-            load.case = load.case or self._show(load, load.work)
-        except InputError as error:
-            self._drop(load)
-            self._on_failed(load, str(error))
-            return
+        if load.case is None:
+            try:
+                load.case = stage(self._session, load.work, load.image)
+            except InputError as error:
+                self._drop(load)
+                self._on_failed(load, str(error))
+                return
+            self._shown_at = time.monotonic()
         load.case.is_busy = load.job is not None
         if load.job is None:
             self._wanted, result = None, load.work.result
@@ -166,30 +167,3 @@ class Flow:
             self.said.emit(_BARE * is_bare, " ".join(result.warnings) if result else "")
             self.look_ahead()
         self._keeper.refresh()
-
-    def _show(self, load: _Load, work: Work) -> Case:
-        """In place of the project's other cases, keeping the brush as it was."""
-        session, viewer = self._session, self._session.viewer
-        before = session.case.mask.layer if session.case and session.case.mask else None
-        brush = {name: getattr(before, name) for name in _BRUSH} if before else {}
-        with viewer.layers.batched_update():  # napari collects garbage after each removal
-            for old in [case for case in session.cases if self._can_go(case, load.project)]:
-                for layer in [*filter(old.holds, viewer.layers), old.image]:
-                    discard(viewer, layer)
-        assert load.image is not None
-        viewer.add_image(load.image[0], **load.image[1])
-        case = session.case
-        assert case is not None
-        case.is_busy = load.job is not None
-        self._keeper.show(case, work, alone=True)
-        for name, value in brush.items() if case.mask else ():
-            setattr(case.mask.layer, name, value)  # type: ignore[union-attr]
-        self._shown_at = time.monotonic()
-        return case
-
-    def _can_go(self, case: Case, project: Project) -> bool:
-        """Whether all that it shows is in the project, or was never edited."""
-        layers = self._session.viewer.layers
-        is_ours = any(work.project is project for work in case.works.values())
-        is_unsaved = any(case.holds(x) and x in self._keeper.loose.unsaved for x in layers)
-        return is_ours and not is_unsaved

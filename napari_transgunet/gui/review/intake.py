@@ -1,6 +1,7 @@
 """Bringing scans and masks into the worklist, and segmenting them."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from qtpy.QtWidgets import QFileDialog, QWidget
@@ -92,7 +93,11 @@ class Intake(QWidget):
             self._tasks.start("Segmenting all", "Segmented.", lambda job: steps(job, key))
 
         def steps(job: Job, key: str) -> Iterator[Progress]:
-            model = self._models.load(project, key, lambda text: job.tell(self._tasks.say, text))
+            say, advance = (
+                partial(job.tell, x) for x in (self._tasks.say, self._tasks.busy.advance)
+            )
+            model = self._models.load(project, key, say, advance)
+            say(f"Segmenting all{_DOTS}")
             return jobs.segment_all(project, model, ids)
 
         def pick(_job: Job) -> Iterator[Progress]:

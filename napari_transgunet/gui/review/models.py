@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.gui.segment.picker import ModelPicker
@@ -30,9 +31,9 @@ class Models:
                 return self._picker.key_for(read_scan(path), project)
         return self._picker.key
 
-    def load(self, project: Project, key: str, announce: Callable[[str], None]) -> Model:
-        """The first that is used becomes the project's model."""
-        model = self._shelf.model(key, announce)
+    def load(self, project: Project, key: str, *listeners: Callable[[Any], None]) -> Model:
+        """The first that is used becomes the project's model. `listeners` are `Shelf.model`'s."""
+        model = self._shelf.model(key, *listeners)
         if project.settings.model is None:
             project.set_model(key)
         return model
@@ -41,4 +42,4 @@ class Models:
         """None for a new task, or if it needs a download, which waits for the user's click."""
         key = self._picker.key_for(scan, project)
         is_ready = key and not self._shelf.needs_download(key)
-        return self.load(project, key, lambda _: None) if is_ready else None
+        return self.load(project, key) if is_ready else None

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterator
 
 from qtpy.QtCore import Signal
-from qtpy.QtWidgets import QProgressBar, QWidget
+from qtpy.QtWidgets import QWidget
 
+from napari_transgunet.gui.busy import Busy
 from napari_transgunet.gui.jobs import Job
-from napari_transgunet.gui.parts import Text, button, column, plain_tip, row
+from napari_transgunet.gui.parts import Text, column, plain_tip
 from napari_transgunet.projects.jobs import Progress
 
 _LISTED = 20
@@ -20,14 +21,10 @@ class Tasks(QWidget):
         self.job: Job | None = None
         self._problems: list[str] = []
         self._notes: list[str] = []
-        self.progress = QProgressBar()
-        self.progress.setToolTip("You can go on reviewing meanwhile")
-        self.cancel_button = button("Cancel", "Stop; what is done is kept", self.cancel)
-        self.cancel_button.setMaximumWidth(80)
-        self._busy = row(self.progress, self.cancel_button)
-        self._busy.hide()
+        self.busy = Busy("Stop; what is done is kept", self.cancel)
+        self.busy.bar.setToolTip("You can go on reviewing meanwhile")
         self.status, self.problem = Text(role="hint"), Text(role="warning")
-        column(self._busy, self.status, self.problem, into=self)
+        column(self.busy, self.status, self.problem, into=self)
         self.hide()
 
     def start(
@@ -51,8 +48,7 @@ class Tasks(QWidget):
             then()
 
         self._problems, self._notes = [], []
-        self.progress.setRange(0, 0)
-        self._busy.show()
+        self.busy.begin()
         self.job = Job(work, finish, self._fail)
         self.say(f"{doing}\N{HORIZONTAL ELLIPSIS}")
 
@@ -71,8 +67,7 @@ class Tasks(QWidget):
         self.say(self.status.text() if self.job else "", problem)
 
     def _on_step(self, step: Progress) -> None:
-        self.progress.setRange(0, 100)
-        self.progress.setValue(round(100 * step.done))
+        self.busy.advance(step.done)
         self._problems += filter(None, [step.problem])
         self._notes += filter(None, [step.note])
 
@@ -82,7 +77,7 @@ class Tasks(QWidget):
 
     def _end(self, status: str) -> None:
         self.job, remarks = None, [*self._problems, *self._notes]
-        self._busy.hide()
+        self.busy.end()
         if status and self._problems:
             status = f"{status} Left out: {len(self._problems)}."
         more = f" Hover for {len(remarks) - 1} more." * (len(remarks) > 1)

@@ -2,7 +2,7 @@
 
 from napari.layers import Labels
 
-from napari_transgunet.gui.layers import FILL_OPACITY, set_visible
+from napari_transgunet.gui.layers import FILL_OPACITY, assign
 from napari_transgunet.gui.mask_layer import MaskLayer
 from napari_transgunet.gui.placement import add_aside, discard, placement
 from napari_transgunet.gui.session import Session
@@ -40,10 +40,11 @@ class Look:
         fill = self._fill and not self._makes_way
         outline = (self._outline or self._makes_way) and viewer.dims.ndisplay == 2
         width = max(1, min(case.grid.shape[-2:]) // 400)
-        set_visible(layer, self._fill or self._outline)
-        layer.contour = width if outline and not fill else 0
-        is_solid = layer.contour and not self._makes_way
-        layer.opacity = 1 if is_solid else FILL_OPACITY * (0.6 if outline and fill else 1)
+        contour = width if outline and not fill else 0
+        is_solid = contour and not self._makes_way
+        opacity = 1 if is_solid else FILL_OPACITY * (0.6 if outline and fill else 1)
+        is_visible = self._fill or self._outline
+        assign(layer, {"visible": is_visible, "contour": contour, "opacity": opacity})
         if outline and fill:
             place = placement(case.image, case.grid)
             self._twin = Labels(layer.data, name="outline", opacity=1, **place)

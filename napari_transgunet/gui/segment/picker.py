@@ -1,6 +1,8 @@
 """Choosing a model, and having it warm before it is asked for."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from napari.utils.notifications import show_error
@@ -9,7 +11,7 @@ from qtpy.QtWidgets import QFileDialog, QWidget
 from napari_transgunet.errors import InputError
 from napari_transgunet.gui.jobs import Job
 from napari_transgunet.gui.parts import Text, column, menu, plain_tip, row
-from napari_transgunet.gui.shelf import Shelf
+from napari_transgunet.gui.shelf import Load, Shelf
 from napari_transgunet.models.card import Card
 from napari_transgunet.models.fit import best_fit
 from napari_transgunet.projects import versions
@@ -29,6 +31,7 @@ class ModelPicker(QWidget):
         self._shelf = shelf
         self._is_users_choice = False
         self._warmed: str | None = None
+        self._suggesting: tuple[Job, Callable[[], str]] | None = None
         self.menu = menu("The model to segment with, suggested from the scan", self._on_chosen)
         for key, card in shelf.cards.items():
             self.menu.addItem(card.name, key)
@@ -40,9 +43,21 @@ class ModelPicker(QWidget):
         self.describe()
 
     def suggest(self, scan: Scan, project: Project | None) -> None:
-        key = self.key_for(scan, project)
-        self._offer(key)
-        self.select(key)
+        """In the background, as it looks at the scan and may read a project."""
+        self.stop()
+        pick = partial(self.key_for, scan, project)
+        self._suggesting = Job(lambda _job: pick(), self.select), pick
+
+    def stop(self) -> None:
+        if self._suggesting:
+            self._suggesting[0].cancel()
+        self._suggesting = None
+
+    def loader(self) -> Load:
+        """For a worker: the model that is chosen now, or is about to be suggested."""
+        key, shelf = self.key, self._shelf
+        pick = self._suggesting[1] if self._suggesting else lambda: key
+        return lambda announce, progress: shelf.model(pick(), announce, progress)
 
     def key_for(self, scan: Scan, project: Project | None) -> str:
         """The user's choice, else the project's model, else what suits the scan. For any thread."""
@@ -84,7 +99,6 @@ class ModelPicker(QWidget):
         """Take up a project's new model."""
         self._is_users_choice = False
         if self._shelved(key):
-            self._offer(key)
             self.select(key)
 
     def add_folder(self, folder: Path) -> None:
@@ -94,17 +108,18 @@ class ModelPicker(QWidget):
         except InputError as error:
             show_error(str(error))
             return
-        self._offer(key)
         self._is_users_choice, self._warmed = True, None
         self.select(key)
 
     def select(self, key: str) -> None:
+        self.stop()
+        self._offer(key)
         self.key = key
         self.describe()
         if key and key != self._warmed and not self._shelf.needs_download(key):
             self._warmed, shelf = key, self._shelf
             # A failure is reported when Segment meets it again.
-            Job(lambda _job: shelf.model(key, lambda _text: None), failed=lambda _message: None)
+            Job(lambda _job: shelf.model(key), failed=lambda _message: None)
 
     def describe(self) -> None:
         card = self.card

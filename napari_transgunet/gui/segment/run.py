@@ -1,6 +1,5 @@
 """One run of a model on a case. The mask is not touched until the whole run has succeeded."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -21,11 +20,9 @@ from napari_transgunet.gui.placement import (
     viewed_index,
 )
 from napari_transgunet.gui.session import Case, Session
-from napari_transgunet.models.model import Model
+from napari_transgunet.gui.shelf import Load
 from napari_transgunet.models.segmentation import Segmentation
 from napari_transgunet.projects.work import Work
-
-Load = Callable[[Callable[[str], None]], Model]
 
 
 class Run:
@@ -57,7 +54,10 @@ class Run:
         return not self._is_taking
 
     def _work(self, job: Job) -> tuple[Segmentation, Work]:
-        model = self._load(lambda text: job.tell(self.said.emit, text))
+        model = self._load(
+            partial(job.tell, self.said.emit), partial(job.tell, self.progressed.emit)
+        )
+        job.tell(self.said.emit, "Segmenting\N{HORIZONTAL ELLIPSIS}")
         result = model.begin(self._grid.scan)
         first = None if result.axis is None else int(self._index[result.axis])
         # A slice across the model's plane needs all of the model's slices.
@@ -108,13 +108,15 @@ class Run:
 
     def _finish(self, result: Segmentation, work: Work, outcome: tuple[int, bool]) -> None:
         (spared, found), case = outcome, self.case
+        is_in_view = case is self._session.case and self._preview in self._session.viewer.layers
+        spare, self._preview = (self._preview, None) if is_in_view else (None, self._preview)
         self._end()
-        if old := self._replaced:
+        if (old := self._replaced) and old in self._session.keeper.masks:
             old.collect()
             if all(x.id not in x.project for x in old.works.values()):  # or it was just edited
                 discard(self._session.viewer, old.layer)
                 case.results.clear()
-        self._session.keeper.show(case, work, self._grid.lead)
+        self._session.keeper.show(case, work, self._grid.lead, spare=spare)
         earlier = case.results.get(self._grid.lead)
         is_whole = earlier and not np.isnan(earlier.slice_uncertainty).any()
         if not (self._alone and earlier and is_whole and earlier.card == result.card):

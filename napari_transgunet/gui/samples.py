@@ -1,0 +1,79 @@
+"""The scans under File > Open Sample."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from napari_transgunet.errors import InputError
+from napari_transgunet.gui.layers import LayerData, image_layer
+from napari_transgunet.gui.reader import current_session
+from napari_transgunet.gui.waiting import wait_for
+from napari_transgunet.models.hub import Progress
+from napari_transgunet.scans.reading import read_scan
+
+CT_URL = (
+    "https://raw.githubusercontent.com/wasserth/TotalSegmentator/"
+    "0e65a448d557382b1e925276212b3bec7f5aff83/tests/reference_files/example_ct.nii.gz"
+)
+"""From TotalSegmentator's test files (Wasserthal et al. 2023, Apache-2.0)."""
+CT_SHA256 = "dbd3ae6d614d1d7ef3a46925c30c70038ed52da6b37fdd6afdc7b9b71387e3e1"
+_PATIENCE_S, _CHUNK = 10, 2**15
+
+
+def mr_slice() -> list[LayerData]:
+    from pydicom.examples import get_path
+
+    return _layers(Path(get_path("overlay")), "sample")
+
+
+def ct_volume() -> list[LayerData]:
+    doing = "Downloading the sample CT, once\N{HORIZONTAL ELLIPSIS}"
+    return _layers(wait_for(doing, _fetch_ct), "sample CT")
+
+
+def _layers(path: Path, name: str) -> list[LayerData]:
+    current_session()
+    scan = wait_for("Opening the sample\N{HORIZONTAL ELLIPSIS}", lambda _progress: read_scan(path))
+    return [image_layer(replace(scan, name=name))]
+
+
+def _fetch_ct(progress: Progress) -> Path:
+    """pooch keeps only a whole file with the right checksum, and asks no server about one."""
+    import pooch
+    from requests import RequestException
+
+    folder = user_cache_path("napari-transgunet") / "samples"
+    download = pooch.HTTPDownloader(_Bar(progress), _CHUNK, timeout=_PATIENCE_S)
+    try:
+        return Path(pooch.retrieve(CT_URL, CT_SHA256, "sample CT.nii.gz", folder, None, download))
+    except RequestException as error:
+        raise InputError(
+            "The sample CT could not be downloaded; check the internet connection and try again."
+        ) from error
+    except OSError as error:
+        raise InputError(
+            f"The sample CT cannot be saved in {folder}; make room there, or allow writing."
+        ) from error
+    except ValueError as error:
+        raise InputError(
+            "The download was not the sample CT (wrong checksum); try again on another network."
+        ) from error
+
+
+@dataclass
+class _Bar:
+    """As much of tqdm as pooch uses."""
+
+    progress: Progress
+    total: int = 0
+    done: int = 0
+
+    def update(self, count: int) -> None:
+        self.done += count
+        self.progress(self.done / self.total if self.total else 0)
+
+    def reset(self) -> None:
+        self.done = 0
+
+    close = reset

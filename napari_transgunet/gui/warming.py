@@ -1,0 +1,38 @@
+"""Doing ahead, while the user looks for a scan, what would make the window stall later."""
+
+import gc
+from importlib import import_module
+
+from napari.components import ViewerModel
+from qtpy.QtCore import QTimer
+
+from napari_transgunet.gui.jobs import Job
+from napari_transgunet.gui.wires import Wires
+
+_LIBRARIES = ("scipy.ndimage", "pandas", "skimage.color.colorconv", "huggingface_hub.file_download")
+"""Else imported on the UI thread, by napari's first layers and by the model picker."""
+_AFTER_MS = 100
+"""Importing would slow the dock's own first drawing down."""
+
+
+def load_libraries() -> None:
+    for name in _LIBRARIES:
+        import_module(name)
+
+
+def warm(viewer: ViewerModel, wires: Wires) -> None:
+    """napari collects garbage whenever a layer is removed, and nearly all of that time goes to
+    what the libraries hold for good. So that is frozen for as long as the dock is open, but never
+    together with a layer, whose memory could then not be freed."""
+
+    def freeze(_result: None = None) -> None:
+        if not viewer.layers:
+            gc.freeze()
+
+    freeze()
+    wires.callback(gc.unfreeze)
+    delay = QTimer()
+    delay.setSingleShot(True)
+    delay.timeout.connect(lambda: wires.callback(Job(lambda _job: load_libraries(), freeze).cancel))
+    delay.start(_AFTER_MS)
+    wires.callback(delay.stop)
