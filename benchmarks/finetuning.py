@@ -7,18 +7,15 @@ The case `loop` simulates reviewing a new task, and draws OUT/loop.png.
 
 import json
 import shutil
-import subprocess
 import sys
-import time
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
-import psutil
 from matplotlib.figure import Figure
 from PIL import Image
+from timing import TRANSGUNET, watched
 
 from napari_transgunet import load_model, read_scan
 from napari_transgunet.measuring.overlap import dice
@@ -30,7 +27,6 @@ from napari_transgunet.scans.masks import read_mask
 from napari_transgunet.trainer.examples import read_examples
 from napari_transgunet.trainer.recipe import Source
 
-COMMAND = Path(sys.executable).with_name("transgunet")
 ROUNDS, EACH_ROUND, ROUND_MINUTES = 3, 5, 0.5
 
 
@@ -44,15 +40,9 @@ def subset(source: Path, target: Path, numbers: Sequence[int]) -> Path:
 
 def finetune(data: Path, out: Path, *options: object) -> str:
     """What it took, and the verdict."""
-    start, peak = time.perf_counter(), 0
-    words = [COMMAND, "finetune", data, "--out", out, *options]
-    run = psutil.Popen(list(map(str, words)), stdout=subprocess.DEVNULL)
-    while run.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, run.memory_info().rss)
-        time.sleep(0.25)
+    seconds, peak = watched(TRANSGUNET, "finetune", data, "--out", out, *options)
     card = read_card(out)
-    took = f"{time.perf_counter() - start:.0f} s, {peak / 1e9:.1f} GB"
+    took = f"{seconds:.0f} s, {peak:.1f} GB"
     return f"{took}, {card.training.steps} steps, {card.lineage.verdict}"
 
 

@@ -20,6 +20,7 @@ from napari_transgunet.errors import InputError
 from napari_transgunet.networks.base import Network
 from napari_transgunet.runtimes.torch_engine import half_precision
 from napari_transgunet.trainer.checkpoint import Checkpoint, Standing
+from napari_transgunet.trainer.depthwise import float32_depthwise
 from napari_transgunet.trainer.losses import Objective
 from napari_transgunet.trainer.recipe import Plan, Schedule
 from napari_transgunet.trainer.shared_norm import SharedBatchNorm
@@ -69,7 +70,7 @@ def fit(
     loader = iter(DataLoader(batches, None, sampler=steps, num_workers=workers))  # type: ignore[arg-type]
     started, saved = time.monotonic() - now.seconds, now.seconds
     writes, stopped = accelerator.is_main_process, False
-    with _log(folder if writes else None, now.step) as log:
+    with _log(folder if writes else None, now.step) as log, float32_depthwise(network):
         while now.done < 1 and not stopped:
             images, *truth = (x.to(accelerator.device) for x in next(loader))
             torch.manual_seed(hash((schedule.seed, now.step, accelerator.process_index)) % 2**32)

@@ -1,5 +1,7 @@
 """Both papers' losses, for one label or many, and for masks that are only partly known."""
 
+from functools import cached_property
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -23,6 +25,7 @@ class Truth:
         numbers = torch.arange(1, known.shape[1] + 1, device=classes.device)[:, None, None]
         self.known = known
         self.masks = ((classes[:, None] == numbers) & known[..., None, None]).float()
+        self.inside = self.masks.sum(1, keepdim=True)
         self.valid = (classes != IGNORED)[:, None].float()
         around = _box_mean(self.masks, 31)
         self.clear = self.valid
@@ -32,14 +35,20 @@ class Truth:
             around = around / (1 - _box_mean(1 - self.valid, 31)).clamp(min=1e-3)
         contrast = (around - self.masks).abs()
         self.weights = (1 + edge_weight * contrast) * self.valid
-        self.edges = _sobel_edges(self.masks)
+        self._coarser = {1: (self.masks, self.weights)}
+
+    @cached_property
+    def edges(self) -> Tensor:
+        return _sobel_edges(self.masks)
 
     def coarse(self, stride: int) -> tuple[Tensor, Tensor]:
         """The masks and weights. A cell that is partly ignored goes by the rest of it."""
-        if stride == 1:
-            return self.masks, self.weights
-        masks, weights, valid = (_coarse(stride, x) for x in (self.masks, self.weights, self.valid))
-        return masks / valid.clamp(min=1e-3), weights
+        if stride not in self._coarser:
+            masks, weights, valid = (
+                _coarse(stride, x) for x in (self.masks, self.weights, self.valid)
+            )
+            self._coarser[stride] = masks / valid.clamp(min=1e-3), weights
+        return self._coarser[stride]
 
 
 def region_loss(logits: Tensor, truth: Truth, stride: int, with_iou: bool) -> Tensor:
@@ -66,9 +75,9 @@ def region_loss(logits: Tensor, truth: Truth, stride: int, with_iou: bool) -> Te
 
 def boundary_loss(logits: Tensor, truth: Truth, stride: int) -> Tensor:
     """(N,): BCE against the Sobel edges. Where a label is unknown, so are the edges outside."""
-    edges, masks = _coarse(stride, truth.edges), _coarse(stride, truth.masks)
+    edges, inside = (_coarse(stride, x) for x in (truth.edges, truth.inside))
     complete = truth.known.all(1).float()[:, None, None, None]
-    sure = (complete + edges + masks.sum(1, keepdim=True)).clamp(max=1)
+    sure = (complete + edges + inside).clamp(max=1)
     logits = resize(logits.float().contiguous(), edges.shape[-2:])
     errors = F.binary_cross_entropy_with_logits(logits, edges, reduction="none")
     return _weighted_mean(errors * sure, _coarse(stride, truth.clear))
