@@ -1,12 +1,15 @@
 """Files that appear whole or not at all."""
 
 import os
+import shutil
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from napari_transgunet.errors import InputError
+from napari_transgunet.errors import refused
+
+_PAUSES_S = (0.01, 0.03, 0.1, 0.3, 0.6)
 
 
 @contextmanager
@@ -17,7 +20,7 @@ def atomic_write(path: Path) -> Iterator[Path]:
         yield draft
         with draft.open("rb+") as file:
             os.fsync(file.fileno())
-        draft.replace(path)
+        _replace(draft, path)
 
 
 def check_writable(folder: Path) -> None:
@@ -26,12 +29,24 @@ def check_writable(folder: Path) -> None:
         pass
 
 
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses for as long as a reader or a virus scanner has either file open."""
+    for pause in _PAUSES_S:
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(pause)
+    draft.replace(path)
+
+
 @contextmanager
 def _drafts(folder: Path, target: Path) -> Iterator[Path]:
+    # On Windows, a file made in one of tempfile's folders stays unreadable to colleagues.
+    drafts = folder / f".draft-{os.urandom(5).hex()}"
     try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder, prefix=".draft-") as drafts:
-            yield Path(drafts)
+        drafts.mkdir(parents=True)
+        yield drafts
     except OSError as error:
-        cause = error.strerror or error
-        raise InputError(f"Cannot write {target} ({cause}); choose another folder.") from error
+        raise refused(f"write {target}", error, "choose another folder") from error
+    finally:
+        shutil.rmtree(drafts, ignore_errors=True)

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ from hypothesis import settings
 
 from napari_transgunet import load_model
 from napari_transgunet.cli.app import main
+from tests import stand_ins
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -16,7 +18,8 @@ def private_user_folders(tmp_path_factory):
     """Tests leave the user's cache and data folders alone, but for downloaded encoders."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HF_HOME", os.getenv("HF_HOME", str(Path.home() / ".cache/huggingface")))
-        for name in ("XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME"):
+        names = ("XDG_CACHE_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME")
+        for name in (*names, "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
             patch.setenv(name, str(tmp_path_factory.mktemp(name.lower())))
         yield
 
@@ -44,3 +47,15 @@ def transgunet(capsys):
         return stop.value.code or 0, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def stand_in_files(tmp_path_factory):
+    return stand_ins.make(tmp_path_factory.mktemp("stand-ins"))
+
+
+@pytest.fixture
+def workplace(stand_in_files, tmp_path, monkeypatch):
+    """The working folder, with something small for every command to read."""
+    monkeypatch.chdir(shutil.copytree(stand_in_files, tmp_path / "work"))
+    return Path.cwd()

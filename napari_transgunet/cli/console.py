@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from napari_transgunet.errors import InputError
+from napari_transgunet.errors import InputError, refused
 
 
 def report(kind: str, message: object) -> None:
@@ -20,10 +20,7 @@ def system_failures(subject: object) -> Iterator[None]:
     except MemoryError:
         raise InputError(f"{subject} needs more memory than is free; close programs.") from None
     except OSError as error:
-        raise InputError(
-            f"Cannot use {error.filename or subject} ({error.strerror or error}); "
-            "check the path and its permissions."
-        ) from error
+        raise refused(f"use {error.filename or subject}", error, "check the path") from error
 
 
 @contextmanager

@@ -13,7 +13,7 @@ def download(
         list[str] | None, Argument(help="Models or folders; else all starters.")
     ] = None,
 ) -> None:
-    """Fetch the encoders that models need, for a machine that will be offline."""
+    """Fetch the encoders that models need, so that they work offline."""
     from napari_transgunet.models.folder import read_card
     from napari_transgunet.models.loading import model_folder, starter_cards
 

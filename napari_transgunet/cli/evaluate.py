@@ -1,4 +1,4 @@
-"""`transgunet evaluate`."""
+"""`transgunet evaluate`"""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated

@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 from napari_transgunet.cli.console import progress_bar, report
+from napari_transgunet.cli.options import ProjectFolder
 
 
 def export(
-    project: Annotated[Path, Argument(help="The project's folder.")],
+    project: ProjectFolder,
     out: Annotated[Path, Option(help="The folder that receives the export.")],
     format: Annotated[
         str | None,

@@ -1,12 +1,11 @@
-"""`transgunet finetune` and `transgunet adopt`"""
+"""`transgunet finetune`"""
 
 import json
 import os
 import signal
-import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from threading import Event, Thread
@@ -40,10 +39,9 @@ def finetune(
     started, stop, learning = time.monotonic(), Event(), Event()
     # Threads that spin while they wait bring training almost to a halt on a busy machine.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    if events:
+        _serve_dock(stop)
     from napari_transgunet.trainer.tuning import finetuning
-
-    if events:  # Only now: on Windows, some libraries hang on import while a thread reads stdin.
-        Thread(target=_obey, args=(stop,), daemon=True).start()
 
     with progress_bar("Fine-tuning", shown=not events) as show, _interruptible(stop, learning):
 
@@ -54,28 +52,17 @@ def finetune(
                 _emit(done=now.done, seconds=now.seconds, loss=now.loss, dice=now.dice)
 
         announce = (lambda text: _emit(note=text)) if events else partial(report, "Note")
-        watcher = finetuning.Watcher(announce, progress, stop.is_set, started)
+
+        def should_stop() -> bool:
+            if (is_asked := stop.is_set()) and not events:
+                report("Stopping", "The best so far is scored and kept, unless you stop again.")
+            return is_asked
+
+        watcher = finetuning.Watcher(announce, progress, should_stop, started)
         card = finetuning.finetune(data, out, model, minutes, device, watcher, pictures)
     if card.lineage and not events:
         _describe(card.lineage)
         print(out)
-
-
-def adopt(
-    project: Annotated[Path, Argument(help="The project's folder.")],
-    model: Annotated[str, Argument(help="A model folder, or a starter model's name.")],
-) -> None:
-    """Make a model the one that a project segments with. A folder is copied into the project."""
-    from napari_transgunet.models.folder import read_card
-    from napari_transgunet.models.loading import model_folder, starter_cards
-    from napari_transgunet.projects import versions
-    from napari_transgunet.projects.project import Project
-
-    folder = model_folder(model)
-    with Project(project) as opened:
-        key = model if model in starter_cards() else str(versions.take_in(opened, folder).folder)
-        versions.use(opened, key, read_card(folder))
-    print(key)
 
 
 def _describe(lineage: "Lineage") -> None:
@@ -108,11 +95,22 @@ def _interruptible(stop: Event, learning: Event) -> Iterator[None]:
         signal.signal(signal.SIGINT, before)
 
 
-def _obey(stop: Event) -> None:
+def _serve_dock(stop: Event) -> None:
     """The dock writes to ask for a stop. If it closes the pipe, nobody awaits the result."""
-    while os.read(sys.stdin.fileno(), 64):
-        stop.set()
-    os._exit(1)
+    import psutil
+
+    with suppress(psutil.Error):  # The viewer goes first.
+        psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 10))
+    # On Windows, imports and new processes hang while a thread waits on standard input itself.
+    pipe = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+
+    def obey() -> None:
+        while os.read(pipe, 64):
+            stop.set()
+        os._exit(1)
+
+    Thread(target=obey, daemon=True).start()
 
 
 def _emit(**fields: object) -> None:

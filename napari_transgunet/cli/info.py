@@ -5,21 +5,19 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
+from typer import Argument, Option
+
+from napari_transgunet.cli.options import Series, Volume
 
 if TYPE_CHECKING:
     from napari_transgunet.scans.scan import Scan
 
 
 def info(
-    scan: Annotated[Path, typer.Argument(help="A scan or mask file, or a DICOM folder.")],
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
-    series: Annotated[
-        str | None, typer.Option(help="Which series: its listed number or its UID.")
-    ] = None,
-    volume: Annotated[
-        int | None, typer.Option(help="Which volume or time point, counting from 0.")
-    ] = None,
+    scan: Annotated[Path, Argument(help="A scan or mask file, or a DICOM folder.")],
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    series: Series = None,
+    volume: Volume = None,
 ) -> None:
     """Describe a scan: its size, spacing, position and values."""
     from napari_transgunet.scans.reading import read_scan

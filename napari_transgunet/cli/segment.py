@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from napari_transgunet.cli.console import progress_bar, report, system_failures
-from napari_transgunet.cli.options import Device
+from napari_transgunet.cli.options import Device, Series, Volume
 from napari_transgunet.errors import InputError
 
 
@@ -19,8 +19,8 @@ def segment(
         str | None, Option(help="nifti, seg.nrrd, png, tiff, dicom-seg or rtstruct.")
     ] = None,
     device: Device = "auto",
-    series: Annotated[str | None, Option(help="Which series, where there are several.")] = None,
-    volume: Annotated[int | None, Option(help="Which volume or time point, from 0.")] = None,
+    series: Series = None,
+    volume: Volume = None,
     explain: Annotated[bool, Option("--explain", help="Also write a figure and the maps.")] = False,
 ) -> None:
     """Write a mask for each scan, and print its path."""

@@ -1,12 +1,16 @@
 """`transgunet train`"""
 
 import json
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from napari_transgunet.cli.console import progress_bar, report
+from napari_transgunet.cli.console import progress_bar, report, system_failures
 from napari_transgunet.cli.options import Device
 
 if TYPE_CHECKING:
@@ -45,7 +49,7 @@ def train(
 
     speaks = launch_rank().number == 0
     reported = None
-    with progress_bar("Training", shown=speaks) as show:
+    with progress_bar("Training", shown=speaks) as show, _log_failures(out):
 
         def progress(now: "Standing") -> None:
             nonlocal reported
@@ -54,6 +58,18 @@ def train(
                 reported = now.dice
                 report(f"Step {now.step}", f"validation Dice {now.dice:.3f}")
 
-        training.train(plan, data, out, device, progress, lambda text: report("Note", text))
+        training.train(plan, data, out, device, progress, partial(report, "Note"))
     if speaks:
         print(out)
+
+
+@contextmanager
+def _log_failures(out: Path) -> Iterator[None]:
+    """On a full disk, TensorBoard's thread prints a traceback and the next step fails as well."""
+    hook = threading.excepthook
+    threading.excepthook = lambda x: isinstance(x.exc_value, OSError) or hook(x)
+    try:
+        with system_failures(out):
+            yield
+    finally:
+        threading.excepthook = hook

@@ -79,8 +79,8 @@ def test_empty_against_empty_is_counted_apart():
 def test_nothing_anywhere_still_gives_every_output():
     pictures("a", [0, 0], [0, 0])
     assert set(scores("--csv", "s.csv", "--report", "r.html")["mean"].values()) == {None}
-    assert "empty" in Path("s.csv").read_text()
-    assert "Worst cases" not in Path("r.html").read_text()
+    assert "empty" in Path("s.csv").read_text("utf-8")
+    assert "Worst cases" not in Path("r.html").read_text("utf-8")
 
 
 @pytest.mark.parametrize("names", [{"1": "liver", "2": "spleen"}, {"liver": 1, "spleen": 2}])
@@ -107,7 +107,7 @@ def test_a_sidecar_limits_the_score_to_what_is_known():
     Path("masks/a.json").write_text('{"1": [1]}')
     first, second = scores("--report", "r.html")["cases"][0]["labels"]
     assert (first["dice"], first["hd"], second["status"]) == (1, 0, "unknown")
-    assert "Slice 1." in Path("r.html").read_text()
+    assert "Slice 1." in Path("r.html").read_text("utf-8")
 
 
 def test_another_axis_order_is_the_same_grid():
@@ -149,7 +149,7 @@ def test_dicom_seg_on_a_tilted_and_unevenly_spaced_series():
         write_mask(Mask.of(ids), scan, f"{folder}/a.seg.dcm")
     mean = scores("--report", "r.html")["mean"]
     assert (mean["dice"], mean["hd"]) == pytest.approx((0.5, 10))
-    assert "image/jpeg" in Path("r.html").read_text()
+    assert "image/jpeg" in Path("r.html").read_text("utf-8")
 
 
 def test_a_volume_with_no_position_is_matched_with_a_warning():
@@ -227,9 +227,9 @@ def test_names_stay_text():
     Path("masks/labels.json").write_text(json.dumps({"1": label}))
     pictures(case, [1, 0], [1, 1])
     assert case in run("--csv", "s.csv", "--report", "r.html").stdout
-    (line,) = csv.DictReader(Path("s.csv").read_text().splitlines())
+    (line,) = csv.DictReader(Path("s.csv").read_text("utf-8").splitlines())
     assert (line["case"], line["name"], line["iou"]) == (f"'{case}", f"'{label}", "0.5")
-    page = Path("r.html").read_text()
+    page = Path("r.html").read_text("utf-8")
     assert "<script" not in page
     assert escape(case) in page
 
@@ -239,7 +239,7 @@ def test_the_report_draws_in_the_radiological_view_and_needs_no_other_file():
     nib.save(block(x=0), "masks/a.nii")
     nib.save(block(value=900, dtype=np.int16), "images/a.nii")
     run("--report", "r.html")
-    page = Path("r.html").read_text()
+    page = Path("r.html").read_text("utf-8")
     assert re.findall(r'(?:href|src)="([^,"]*)', page) == ["data:image/jpeg;base64"]
     assert "aspect-ratio: 0.4167" in page
     # NIfTI's x and y run to the right and the front, so the view mirrors both.
@@ -253,7 +253,7 @@ def test_the_report_says_when_an_image_does_not_fit():
     pictures("a", [1, 0], [1, 1])
     picture("images/a.png", [[9, 9, 9]])
     run("--report", "r.html")
-    assert "a.png cannot be shown" in Path("r.html").read_text()
+    assert "a.png cannot be shown" in Path("r.html").read_text("utf-8")
 
 
 def test_images_that_were_asked_for_must_all_be_there():

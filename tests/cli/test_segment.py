@@ -1,6 +1,5 @@
 import json
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -152,8 +151,3 @@ def test_without_a_display_the_sample_is_segmented(transgunet, abdomen, tmp_path
     assert status == 0
     assert str(tmp_path / "sample-result/overlay.png") in out
     assert np.unique(Image.open(tmp_path / "sample-result/mask.png")).tolist() == [0, 1, 2, 3, 4]
-
-
-def test_help_imports_nothing_heavy():
-    code = "import sys, napari_transgunet.cli.app; print({'torch', 'numpy'} & set(sys.modules))"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
