@@ -4,7 +4,7 @@ categories: [Segmentation, Annotation, IO]
 contributions:
   commands:
     - id: napari-transgunet.dock
-      title: Open the TransGUNet dock
+      title: Segment with TransGUNet
       python_name: napari_transgunet.gui.dock:Dock
     - id: napari-transgunet.read
       title: Open a scan or its mask
@@ -13,8 +13,14 @@ contributions:
       title: Save a mask on its scan's grid
       python_name: napari_transgunet.gui.writer:write_labels
     - id: napari-transgunet.sample
-      title: Open the sample scan
-      python_name: napari_transgunet.gui.reader:read_sample
+      title: Open the sample MR slice
+      python_name: napari_transgunet.gui.samples:mr_slice
+    - id: napari-transgunet.sample_ct
+      title: Download and open the sample CT
+      python_name: napari_transgunet.gui.samples:ct_volume
+  menus:
+    napari/layers/segment:
+      - command: napari-transgunet.dock
   widgets:
     - command: napari-transgunet.dock
       display_name: TransGUNet
@@ -57,3 +63,6 @@ contributions:
     - command: napari-transgunet.sample
       key: abdomen
       display_name: Abdomen (MR slice)
+    - command: napari-transgunet.sample_ct
+      key: abdomen-ct
+      display_name: Abdomen (CT, a 2 MB download)

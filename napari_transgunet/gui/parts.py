@@ -4,7 +4,7 @@ from collections.abc import Callable
 from html import escape
 
 from qtpy.QtCore import QAbstractItemModel, Qt
-from qtpy.QtGui import QAction
+from qtpy.QtGui import QAction, QPaintEvent
 from qtpy.QtWidgets import (
     QAbstractItemView,
     QCheckBox,
@@ -16,6 +16,9 @@ from qtpy.QtWidgets import (
     QMenu,
     QPushButton,
     QScrollArea,
+    QStyle,
+    QStyleOptionComboBox,
+    QStylePainter,
     QTableView,
     QVBoxLayout,
     QWidget,
@@ -40,6 +43,31 @@ class Text(QLabel):
         self.setVisible(bool(text))
 
 
+class _Menu(QComboBox):
+    """A choice that is too long ends in dots, and is whole in the open list."""
+
+    def paintEvent(self, _event: QPaintEvent | None) -> None:
+        option, box = QStyleOptionComboBox(), QStyle.ComplexControl.CC_ComboBox
+        self.initStyleOption(option)
+        field = self.style().subControlRect(
+            box, option, QStyle.SubControl.SC_ComboBoxEditField, self
+        )
+        option.currentText = self.fontMetrics().elidedText(
+            option.currentText, Qt.TextElideMode.ElideRight, field.width()
+        )
+        with QStylePainter(self) as painter:
+            painter.drawComplexControl(box, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
+
+    def showPopup(self) -> None:
+        self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 24)
+        super().showPopup()
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def plain_tip(text: str) -> str:
     """A tooltip that shows this text as it is, even where it looks like markup."""
     return f'<p style="white-space: pre-wrap">{escape(text)}</p>'
@@ -62,7 +90,7 @@ def switch(text: str, tip: str, action: Callable[[], object], on: bool = False) 
 
 def menu(tip: str, action: Callable[[], object]) -> QComboBox:
     """`action` is called for the user's choices only."""
-    widget = QComboBox()
+    widget = _Menu()
     widget.setToolTip(tip)
     widget.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
     widget.activated.connect(lambda *_: action())

@@ -1,10 +1,9 @@
-"""napari's reader and sample."""
+"""napari's reader."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import napari
 from napari.utils.notifications import show_error, show_warning
@@ -23,12 +22,17 @@ from napari_transgunet.gui.layers import (
 )
 from napari_transgunet.gui.placement import placement
 from napari_transgunet.gui.session import Session
-from napari_transgunet.scans.finding import scan_name
+from napari_transgunet.gui.waiting import Abandoned, wait_for
+from napari_transgunet.scans.dicom.listing import dicom_files
+from napari_transgunet.scans.finding import find_scans, scan_name
 from napari_transgunet.scans.kinds import kind_of
 from napari_transgunet.scans.labels import Mask
 from napari_transgunet.scans.masks import is_mask, read_mask
 from napari_transgunet.scans.reading import read_scan
 from napari_transgunet.scans.scan import Scan
+
+PLUGIN, DOCK = "napari-transgunet", "TransGUNet"
+T = TypeVar("T")
 
 
 def get_reader(path: str | Sequence[str]) -> Callable[..., list[Any]] | None:
@@ -40,18 +44,16 @@ def get_reader(path: str | Sequence[str]) -> Callable[..., list[Any]] | None:
     return lambda _path: _read_for_napari(paths[0])
 
 
-def read_sample() -> list[LayerData]:
-    from pydicom.examples import get_path
-
-    _session()
-    return [image_layer(replace(read_scan(get_path("overlay")), name="sample"))]
-
-
 def read_layers(path: Path, session: Session | None, as_mask: bool = False) -> list[LayerData]:
     """A scan, or a mask on the session's scan. Nothing if the user declines to choose."""
+    if path.is_dir() and not any(dicom_files(path)):
+        path, *others = find_scans(folder := path)
+        if others:
+            _review(folder, session)
+            return []
     is_open = session is not None and session.image is not None
     if not (as_mask or is_mask(path)):
-        scan = choosing(partial(read_scan, path), whole_series=True)
+        scan = _read(partial(read_scan, path), whole_series=True)
         if scan is None or scan.labels is None or not is_open:
             return [image_layer(scan)] if scan else []
     if session is None or session.image is None:
@@ -71,14 +73,35 @@ def open_path(session: Session, path: Path, as_mask: bool = False) -> None:
         show_error(str(error))
 
 
-def _session() -> Session | None:
+def current_session() -> Session | None:
     """It must exist before a layer is added, to turn the viewer to the scan's plane."""
     viewer = napari.current_viewer()
     return Session.of(viewer) if viewer else None
 
 
+def _read(read: Callable[..., T], **options: Any) -> T | None:
+    """None if the user declines to choose, or to wait."""
+
+    def patiently(**chosen: Any) -> T:
+        return wait_for("Opening\N{HORIZONTAL ELLIPSIS}", lambda _progress: read(**chosen))
+
+    try:
+        return choosing(patiently, **options)
+    except Abandoned:
+        return None
+
+
+def _review(folder: Path, session: Session | None) -> None:
+    """Many scans make a worklist, not a pile of layers."""
+    if not (window := session and getattr(session.viewer, "window", None)):
+        raise InputError(f"{folder} holds several scans; open one of them.")
+    _, dock = window.add_plugin_dock_widget(PLUGIN, DOCK)  # or the one that is open
+    dock.review.intake.add(folder)
+    dock.review.wanted.emit()
+
+
 def _read_for_napari(path: Path) -> list[Any]:
-    session = _session()
+    session = current_session()
     try:
         layers = read_layers(path, session)
     except InputError as error:
@@ -94,13 +117,13 @@ def _mask_alone(path: Path) -> list[LayerData]:
     from napari_transgunet.scans.dicom.masks import find_source
 
     if kind_of(path) == "dicom" and (source := find_source(path)):
-        scan = choosing(partial(read_scan, source), whole_series=True)
+        scan = _read(partial(read_scan, source), whole_series=True)
         if scan is None:
             return []
         image = image_layer(scan)
         grid = image[1]["metadata"][KEY].grid
         return [image, *_mask_on(path, grid, proportions(grid))]
-    mask = choosing(partial(read_mask, path))
+    mask = _read(partial(read_mask, path))
     if mask is None:
         return []
     assert mask.geometry is not None
@@ -109,7 +132,7 @@ def _mask_alone(path: Path) -> list[LayerData]:
 
 
 def _mask_on(path: Path, grid: Grid, place: dict[str, Any]) -> list[LayerData]:
-    mask = choosing(partial(read_mask, path, grid.scan))
+    mask = _read(partial(read_mask, path, grid.scan))
     return [_labels_layer(path, mask, grid, place)] if mask else []
 
 

@@ -37,6 +37,7 @@ def style_sheet(theme_id: str) -> str:
         QHeaderView, QHeaderView::section {{
             background: transparent; border: none; padding: 0 2px; color: rgba({text}, 185);
         }}
+        QProgressBar::chunk {{ background: rgba(47, 129, 214, 150); }}
         QPushButton::menu-indicator {{ subcontrol-position: right center; right: 4px; }}
         QPushButton:checked {{ background: #1f6fc4; color: white; }}
         QPushButton[role="main"] {{

@@ -6,11 +6,13 @@ from functools import partial
 from typing import TypeVar
 
 from napari.qt import get_current_stylesheet
-from qtpy.QtCore import QEventLoop, Qt
-from qtpy.QtWidgets import QApplication, QProgressDialog
+from qtpy.QtCore import QEventLoop
+from qtpy.QtWidgets import QApplication, QDialog, QVBoxLayout
 
 from napari_transgunet.errors import InputError
+from napari_transgunet.gui.busy import Busy
 from napari_transgunet.gui.jobs import Job
+from napari_transgunet.gui.parts import Text
 from napari_transgunet.models.hub import Progress
 
 T = TypeVar("T")
@@ -21,19 +23,34 @@ class Abandoned(InputError):
     """The user did not want to wait."""
 
 
+class Wait(QDialog):
+    def __init__(self, doing: str, done: float | None) -> None:
+        super().__init__(QApplication.activeWindow())
+        self.setWindowTitle("TransGUNet")
+        self.setStyleSheet(get_current_stylesheet())  # during a drop, no window is active
+        self.setMinimumWidth(320)
+        self.busy = Busy("Do not open it", self.reject)
+        layout = QVBoxLayout(self)
+        for widget in (Text(doing), self.busy):
+            layout.addWidget(widget)
+        self.busy.advance(done)
+        self.busy.show()
+
+
 def wait_for(doing: str, work: Callable[[Progress], T]) -> T:
     """What `work` returns or raises in a worker. After half a second a dialog shows the share
     that it reports as done, and offers to cancel."""
     if QApplication.instance() is None:
         return work(lambda _done: None)
-    dialog = QProgressDialog(doing, "Cancel", 0, 0, QApplication.activeWindow())
-    dialog.reset()  # or it would show itself, unasked
     outcome: Future[T] = Future()
+    dialog: Wait | None = None
+    share: float | None = None
 
     def show(done: float) -> None:
-        if dialog.isVisible():
-            dialog.setMaximum(100)
-            dialog.setValue(min(99, round(100 * done)))
+        nonlocal share
+        share = done
+        if dialog:
+            dialog.busy.advance(done)
 
     def run(job: Job) -> None:
         try:
@@ -41,18 +58,16 @@ def wait_for(doing: str, work: Callable[[Progress], T]) -> T:
         except Exception as error:
             outcome.set_exception(error)
 
-    job = Job(run, lambda _: dialog.accept())
+    job = Job(run, lambda _: dialog and dialog.accept())
     for _ in range(_QUIET_TICKS):
         if wait([outcome], _TICK_S).done:
             break
         QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
     if not outcome.done():
-        dialog.setWindowTitle("TransGUNet")
-        dialog.setStyleSheet(get_current_stylesheet())  # during a drop, no window is active
-        dialog.setWindowModality(Qt.WindowModality.ApplicationModal)
+        dialog = Wait(doing, share)
         dialog.exec()
+        dialog.deleteLater()
     job.cancel()
-    dialog.deleteLater()
     if not outcome.done():
         raise Abandoned("Cancelled; nothing was opened.")
     return outcome.result()

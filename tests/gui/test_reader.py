@@ -1,3 +1,8 @@
+import hashlib
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Event, Thread
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from npe2 import PluginManager
@@ -5,11 +10,24 @@ from qtpy.QtCore import QTimer
 from qtpy.QtWidgets import QApplication
 
 from napari_transgunet import read_scan
+from napari_transgunet.errors import InputError
+from napari_transgunet.gui import samples
 from napari_transgunet.gui.chooser import Chooser
+from napari_transgunet.gui.waiting import Wait
 from napari_transgunet.scans.kinds import KINDS
 from napari_transgunet.scans.labels import Label, Mask
 from napari_transgunet.scans.writing import write_mask
-from tests.gui.helpers import AS_IS, FLIPPED, PLUGIN, SAGITTAL, body, letters, open_body
+from tests.gui.helpers import (
+    AS_IS,
+    FLIPPED,
+    PLUGIN,
+    SAGITTAL,
+    body,
+    letters,
+    open_body,
+    settle,
+    study,
+)
 from tests.scans import builders
 
 
@@ -18,19 +36,27 @@ def is_offered(name):
     return any(reader.plugin_name == PLUGIN for reader in readers)
 
 
+def on_dialog(kind, action):
+    def look():
+        if isinstance(dialog := QApplication.activeModalWidget(), kind):
+            action(dialog)
+        else:
+            QTimer.singleShot(5, look)
+
+    QTimer.singleShot(0, look)
+
+
 def answer(row):
     """Pick this row of the next chooser, or cancel it; returns the rows that it listed."""
     listed = []
 
-    def pick():
-        dialog = QApplication.activeModalWidget()
-        assert isinstance(dialog, Chooser)
+    def pick(dialog):
         items = map(dialog.list.topLevelItem, range(dialog.list.topLevelItemCount()))
         listed.extend([item.text(column) for column in range(3)] for item in items)
         dialog.list.setCurrentItem(dialog.list.topLevelItem(row or 0))
         dialog.done(row is not None)
 
-    QTimer.singleShot(0, pick)
+    on_dialog(Chooser, pick)
     return listed
 
 
@@ -124,3 +150,97 @@ def test_a_damaged_file_is_one_sentence(viewer, tmp_path, notices):
     (message,) = notices
     assert "bad.nii.gz" in message
     assert "\n" not in message
+
+
+def test_a_folder_of_scans_becomes_a_worklist(model, window, tmp_path):
+    viewer, dock = window
+    viewer.open(study(tmp_path / "study", 3), plugin=PLUGIN)
+    settle()
+    assert dock.review.isVisible()
+    assert len(dock.session.keeper.project.cases) == 3
+    assert [layer.name for layer in viewer.layers] == ["scan0", "scan0 mask"]
+
+
+def test_a_folder_of_one_scan_opens_it(viewer, tmp_path):
+    (image,) = viewer.open(study(tmp_path / "study", 1), plugin=PLUGIN)
+    assert image.name == "scan0"
+
+
+@pytest.fixture
+def host(tmp_path, monkeypatch):
+    """Stands in for the sample CT's. It sends half, waits for `go_on`, then sends `rest`."""
+    noise = np.random.default_rng(0).integers(0, 999, (20, 64, 96), np.int16)
+    whole = builders.nifti(tmp_path / "ct.nii.gz", noise, builders.AXIAL).read_bytes()
+    half = len(whole) // 2
+    host = SimpleNamespace(rest=whole[half:], go_on=Event(), asked=0)
+    host.go_on.set()
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            host.asked += 1
+            self.send_response_only(200)
+            self.send_header("Content-Length", len(whole))
+            self.end_headers()
+            self.wfile.write(whole[:half])
+            host.go_on.wait(20)
+            self.wfile.write(host.rest)
+
+    server = HTTPServer(("127.0.0.1", 0), Handler)
+    Thread(target=server.serve_forever, args=(0.01,)).start()
+    host.close = lambda: (server.shutdown(), server.server_close())
+    host.kept = lambda: [x.name for x in (tmp_path / "cache").rglob("*") if x.is_file()]
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setattr(samples, "user_cache_path", lambda _name: tmp_path / "cache")
+    monkeypatch.setattr(samples, "CT_URL", f"http://127.0.0.1:{server.server_port}/ct.nii.gz")
+    monkeypatch.setattr(samples, "CT_SHA256", hashlib.sha256(whole).hexdigest())
+    yield host
+    host.go_on.set()
+    host.close()
+
+
+def test_the_sample_ct_is_downloaded_once_with_progress(viewer, host):
+    shown = []
+
+    def watch(dialog):
+        settle(lambda: dialog.busy.bar.value() > 0)
+        shown.append(dialog.busy.bar.value())
+        host.go_on.set()
+
+    host.go_on.clear()
+    on_dialog(Wait, watch)
+    for _ in range(2):
+        (image,) = viewer.open_sample(PLUGIN, "abdomen-ct")
+        assert image.data.shape == (20, 64, 96)
+    assert 0 < shown[0] <= 50
+    assert (host.asked, host.kept()) == (1, ["sample CT.nii.gz"])
+
+
+@pytest.mark.parametrize(
+    ("mishap", "said"),
+    [
+        ("offline", "internet connection"),
+        ("broken off", "internet connection"),
+        ("altered", "checksum"),
+        ("cancelled", "Cancelled"),
+        ("unwritable", "cannot be saved"),
+    ],
+)
+def test_a_failed_download_is_one_sentence_and_leaves_nothing(viewer, host, tmp_path, mishap, said):
+    host.rest = {"broken off": b"", "altered": host.rest[::-1]}.get(mishap, host.rest)
+    if mishap == "offline":
+        host.close()
+    elif mishap == "unwritable":
+        (tmp_path / "cache").touch()
+    elif mishap == "cancelled":
+        host.go_on.clear()
+        on_dialog(Wait, lambda dialog: dialog.busy.cancel_button.click())
+    with pytest.raises(InputError, match=said):
+        viewer.open_sample(PLUGIN, "abdomen-ct")
+    host.go_on.set()
+    settle()
+    assert (host.kept(), len(viewer.layers)) == ([], 0)
+
+
+def test_the_sample_ct_has_the_published_checksum(shared):
+    copy = shared / "data/scans/example_ct.nii.gz"
+    assert hashlib.sha256(copy.read_bytes()).hexdigest() == samples.CT_SHA256
