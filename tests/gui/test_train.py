@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from qtpy.QtCore import Qt
 
+from napari_transgunet.gui.reader import DOCK, PLUGIN
 from napari_transgunet.gui.segment.picker import NO_MODEL
 from napari_transgunet.models.folder import read_card
 from napari_transgunet.projects import versions
@@ -12,7 +13,7 @@ LEFT = Qt.MouseButton.LeftButton
 
 
 @pytest.fixture
-def accepted(window, tmp_path, monkeypatch, qtbot):
+def accepted(window, tmp_path, monkeypatch, notices):
     """A new task: five pictures, of which two are drawn and accepted. No encoder is at hand."""
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
@@ -32,17 +33,28 @@ def accepted(window, tmp_path, monkeypatch, qtbot):
     return dock
 
 
-def fine_tune(train, qtbot, steps):
+def learn(train, qtbot, steps):
     qtbot.mouseClick(train.button, LEFT)
-    settle(lambda: len(train.curve.losses) >= steps or train.button.isEnabled())
-    assert " left" in train.status.text(), train.problem.text()
-    qtbot.mouseClick(train.stop_button, LEFT)
+    settle(lambda: not train.run or len(train.run.steps) >= steps)
+    assert " left" in train.progress.status.text(), train.problem.text()
+
+
+def stop(train, qtbot):
+    qtbot.mouseClick(train.progress.stop_button, LEFT)
     settle(train.button.isEnabled)
 
 
-def test_the_whole_loop(accepted, qtbot, answers, tmp_path):
-    train, review, project = accepted.train, accepted.review, accepted.session.keeper.project
-    fine_tune(train, qtbot, steps=60)
+def test_the_whole_loop(accepted, window, qtbot, answers, notices, tmp_path):
+    viewer, project = window[0], accepted.session.keeper.project
+    learn(accepted.train, qtbot, steps=60)
+    viewer.window.remove_dock_widget(accepted)
+    _, accepted = viewer.window.add_plugin_dock_widget(PLUGIN, DOCK)
+    train, review = accepted.train, accepted.review
+    accepted.tabs.setCurrentIndex(3)
+    settle()
+    assert len(train.progress.curve.losses) >= 60
+    stop(train, qtbot)
+    assert notices == ["Fine-tuning is done: version 1 is now in use."]
     assert train.status.text() == "Version 1 is now in use."
     assert "starts from abdomen" in train.notes.text()
     first = versions.current(project)
@@ -57,10 +69,12 @@ def test_the_whole_loop(accepted, qtbot, answers, tmp_path):
     saved(accepted.session.keeper)
 
     accepted.tabs.setCurrentIndex(3)
-    fine_tune(train, qtbot, steps=1)
+    learn(train, qtbot, steps=1)
+    stop(train, qtbot)
     assert "too few cases" in train.history.outcome.summary.text()
     assert versions.current(project) == first
     train.history.use_button.click()
+    assert train.status.text() == "Scans are now segmented with version 2."
     assert versions.current(project) == str(versions.folder_of(project, 2))
     answers.append(tmp_path / "colleague")
     train.history.copy_button.click()
@@ -73,9 +87,20 @@ def test_a_killed_run_is_explained_and_changes_nothing(accepted):
     train, project = accepted.train, accepted.session.keeper.project
     stored = (project.folder / "project.json").read_bytes()
     train.button.click()
-    settle(lambda: train.trainer and train.trainer.process.processId())
-    train.trainer.process.kill()
+    settle(lambda: train.run.trainer and train.run.trainer.process.processId())
+    train.run.trainer.process.kill()
     settle(train.button.isEnabled)
     assert "memory" in train.problem.text()
     assert not versions.listed(project)
     assert (project.folder / "project.json").read_bytes() == stored
+
+
+def test_closing_the_window_would_ask_and_closing_the_project_says_so(accepted, window, notices):
+    train, tasks = accepted.train, window[0].window._task_status_manager
+    train.button.click()
+    settle(lambda: train.run.trainer and train.run.trainer.process.processId())
+    process = train.run.trainer.process
+    assert "Closing ends it" in tasks.get_status()[0]
+    accepted.project.open(None)
+    assert (train.run, process.processId(), tasks.get_status()) == (None, 0, [])
+    assert "nothing kept" in notices[-1]

@@ -7,12 +7,16 @@ from qtpy.QtWidgets import QWidget
 
 _LOSS, _DICE = QColor("#2f81d6"), QColor("#009e73")
 _TOP = 22
+_TIP = (
+    "Blue should fall: its mistakes on the cases that it learns from. Green should rise: Dice, the "
+    "overlap from 0 to 1 with your masks, on cases that it does not learn from"
+)
 
 
 class Curve(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.setToolTip("The error on what it learns from, and Dice from 0 to 1 on held-out slices")
+        self.setToolTip(_TIP)
         self.setFixedHeight(120)
         self.losses: list[tuple[float, float]] = []
         self.dices: list[tuple[float, float]] = []
@@ -35,9 +39,9 @@ class Curve(QWidget):
             if self.losses:
                 thinned = np.array(self.losses[:: len(self.losses) // 400 + 1])
                 points = thinned / (1, thinned[:, 1].max() or 1)
-                self._plot(painter, points, _LOSS, "error", Qt.AlignmentFlag.AlignLeft)
+                self._plot(painter, points, _LOSS, "mistakes", Qt.AlignmentFlag.AlignLeft)
             if self.dices:
-                title = f"held-out Dice {self.dices[-1][1]:.2f}"
+                title = f"Dice on unseen cases {self.dices[-1][1]:.2f}"
                 line = self._plot(
                     painter, np.array(self.dices), _DICE, title, Qt.AlignmentFlag.AlignRight
                 )

@@ -8,7 +8,7 @@ from qtpy.QtWidgets import QWidget
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.gui import asking
-from napari_transgunet.gui.parts import Text, button, column, menu, row
+from napari_transgunet.gui.parts import Text, button, column, counted, menu, row
 from napari_transgunet.gui.segment.picker import ModelPicker
 from napari_transgunet.gui.train.outcome import Outcome
 from napari_transgunet.models.folder import copy_model, read_card
@@ -20,9 +20,10 @@ from napari_transgunet.projects.project import Project
 class History(QWidget):
     adopted = Signal()
 
-    def __init__(self, picker: ModelPicker, complain: Callable[[str], None]) -> None:
+    def __init__(self, picker: ModelPicker, say: Callable[[str, str], None]) -> None:
+        """`say` takes what was done, and what went wrong."""
         super().__init__()
-        self._picker, self._complain = picker, complain
+        self._picker, self._say = picker, say
         self._project: Project | None = None
         self._versions: list[versions.Version] = []
         self._listed: object = ()
@@ -46,25 +47,11 @@ class History(QWidget):
         self.menu.clear()
         for version in self._versions:
             self.menu.addItem(f"Version {version.number}" + " (in use)" * (version is used))
-        wanted = [
-            n
-            for n, x in enumerate(self._versions)
-            if x.number == (number or (used and used.number))
-        ]
-        self.menu.setCurrentIndex(wanted[0] if wanted else 0)
+        numbers = [version.number for version in self._versions]
+        wanted = number or (used and used.number)
+        self.menu.setCurrentIndex(numbers.index(wanted) if wanted in numbers else 0)
         self.setVisible(bool(self._versions))
         self._describe()
-
-    def use(self, project: Project, key: str) -> None:
-        try:
-            versions.use(project, key, read_card(model_folder(key)))
-        except InputError as error:
-            self._complain(str(error))
-            return
-        if project is self._project:
-            self._picker.follow(key)
-            self.show_project(project)
-            self.adopted.emit()
 
     @property
     def _shown(self) -> versions.Version | None:
@@ -98,19 +85,31 @@ class History(QWidget):
         if lineage:
             parent = self._parent_of(version)
             start = f"From {parent[1] if parent else lineage.parent or 'a new task'}"
-            self.facts.say(f"{start}, on {lineage.cases} case{'s' * (lineage.cases != 1)}.")
+            self.facts.say(f"{start}, learned on {counted(lineage.cases, 'case')}.")
 
     def _use_shown(self) -> None:
-        if self._project and (version := self._shown):
-            self.use(self._project, str(version.folder))
+        if version := self._shown:
+            self._use(str(version.folder), f"version {version.number}")
 
     def _go_back(self) -> None:
-        if self._project and (parent := self._parent_of(self._in_use())):
-            self.use(self._project, parent[0])
+        if parent := self._parent_of(self._in_use()):
+            self._use(*parent)
+
+    def _use(self, key: str, title: str) -> None:
+        assert self._project is not None
+        try:
+            versions.use(self._project, key, read_card(model_folder(key)))
+        except InputError as error:
+            self._say("", str(error))
+        else:
+            self.adopted.emit()
+            self._say(f"Scans are now segmented with {title}.", "")
 
     def _copy(self) -> None:
         if (version := self._shown) and (folder := asking.ask_folder("Choose an empty folder")):
             try:
                 copy_model(version.folder, Path(folder))
             except InputError as error:
-                self._complain(str(error))
+                self._say("", str(error))
+            else:
+                self._say(f"Version {version.number} is copied to {folder}.", "")

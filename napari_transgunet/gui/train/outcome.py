@@ -12,8 +12,8 @@ from napari_transgunet.models.lineage import Lineage
 
 _PICTURE_WIDTH = 290
 _TIP = (
-    "Mean Dice on held-out cases, where their masks needed correcting. Agrees: Dice with masks "
-    "that were accepted just as the earlier model draws them"
+    "Dice is the overlap with your masks, from 0 to 1, on cases that it did not learn from and "
+    "that needed correcting. Agrees: the same where you accepted the earlier model's mask as it was"
 )
 
 
@@ -30,7 +30,7 @@ class Outcome(QWidget):
 
     def show_version(self, lineage: Lineage | None, pictures: Path | None) -> None:
         self.summary.say(lineage.summary if lineage else "")
-        rows = [("Label", "Before", "After", "Agrees")]
+        rows = [("Dice", "Before", "After", "Agrees")]
         for x in lineage.scores if lineage else ():
             before, after, agrees = (_figure(value) for value in (x.before, x.after, x.agreement))
             rows.append((escape(x.name), before, after, agrees))

@@ -1,12 +1,10 @@
 """Fine-tuning in a process of its own, so that nothing it does can harm the viewer."""
 
 import json
-import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
-import psutil
 from qtpy.QtCore import QObject, QProcess, Signal
 
 _KILLED = (
@@ -25,7 +23,6 @@ class Trainer(QObject):
         super().__init__()
         process = self.process = QProcess(self)
         process.readyReadStandardOutput.connect(self._read)
-        process.started.connect(self._yield_to_viewer)
         process.finished.connect(self._end)
         process.errorOccurred.connect(self._on_error)
         # -P keeps a file in the working folder from standing in for a module.
@@ -40,11 +37,6 @@ class Trainer(QObject):
         self.process.blockSignals(True)
         self.process.kill()
         self.process.waitForFinished(3000)
-
-    def _yield_to_viewer(self) -> None:
-        low = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS") if os.name == "nt" else 10  # noqa: B009
-        with suppress(psutil.Error):
-            psutil.Process(self.process.processId()).nice(low)
 
     def _read(self) -> None:
         while self.process.canReadLine():

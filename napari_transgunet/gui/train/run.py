@@ -1,0 +1,121 @@
+"""One round of fine-tuning. It holds no widget, and goes on when the dock is closed."""
+
+from contextlib import ExitStack
+from typing import Any, ClassVar
+
+from napari.utils.notifications import show_error, show_info
+from napari.utils.task_status import Status
+from psygnal import Signal
+
+from napari_transgunet.errors import InputError
+from napari_transgunet.gui.jobs import Job
+from napari_transgunet.gui.session import Session
+from napari_transgunet.gui.train.process import Trainer
+from napari_transgunet.gui.wires import Wires
+from napari_transgunet.models.card import Card
+from napari_transgunet.models.folder import read_card
+from napari_transgunet.projects import versions
+from napari_transgunet.projects.project import Project
+
+_INTACT = "The project and its model are as they were."
+_ON_CLOSING = "Fine-tuning is under way. Closing ends it, and what it has learned is lost."
+_LEFT = "Fine-tuning was ended with nothing kept, as its project was closed."
+
+
+class Tuning:
+    changed = Signal()
+    ended = Signal(str, str)
+    """With what came of it, and what went wrong."""
+
+    running: ClassVar[dict[Session, "Tuning"]] = {}
+
+    def __init__(
+        self, session: Session, project: Project, origin: str, minutes: float, rival: Card | None
+    ) -> None:
+        """The new version is put to use if it beats `rival`, the model in use, or there is none."""
+        self.project, self._rival, self._in_use = project, rival, project.settings.model
+        self.steps: list[dict[str, Any]] = []
+        self.notes: list[str] = []
+        self.is_stopping = False
+        self.trainer: Trainer | None = None
+        self.number: int | None = None
+        """Of the version that it is making."""
+        self.is_adopted = False
+        self._wires = Wires()
+        self.running[session] = self
+        self._wires.callback(self.running.pop, session)
+        self._wires.connect(session.keeper.leaving, self._leave)
+        _have_closing_ask(session, self._wires)
+        session.keeper.collect()
+        saving = Job(lambda _: project.flush(), lambda _: self._launch(origin, minutes), self._fail)
+        self._wires.callback(saving.cancel)
+
+    def stop(self) -> None:
+        """Keep the best so far."""
+        if self.trainer and self.steps:
+            self.is_stopping = True
+            self.trainer.stop()
+            self.changed.emit()
+        else:
+            self._end("Stopped before it had learned anything.")
+
+    def _launch(self, origin: str, minutes: float) -> None:
+        try:
+            self.number = versions.next_number(self.project)
+            out = versions.folder_of(self.project, self.number)
+            pictures = versions.pictures_of(self.project, self.number)
+        except InputError as error:
+            self._fail(str(error))
+            return
+        pictures.unlink(missing_ok=True)
+        options = {"out": out, "pictures": pictures, "model": origin, "minutes": minutes}
+        words = (f"--{name}={value}" for name, value in options.items())
+        self.trainer = Trainer([str(self.project.folder), *words])
+        self.trainer.noted.connect(lambda note: self._add(self.notes, note))
+        self.trainer.progressed.connect(lambda step: self._add(self.steps, step))
+        self.trainer.ended.connect(lambda why: self._fail(why) if why else self._judge())
+        self._wires.callback(self.trainer.abandon)
+
+    def _add(self, events: list[Any], event: object) -> None:
+        events.append(event)
+        self.changed.emit()
+
+    def _judge(self) -> None:
+        assert self.number is not None
+        try:
+            card = read_card(folder := versions.folder_of(self.project, self.number))
+            if self._has_won(card):
+                versions.use(self.project, str(folder), card)
+                self.is_adopted = True
+        except InputError as error:
+            self._fail(str(error))
+            return
+        fate = "now in use" if self.is_adopted else "kept, but not in use"
+        show_info(f"Fine-tuning is done: version {self.number} is {fate}.")
+        self._end(f"Version {self.number} is {fate}.")
+
+    def _has_won(self, card: Card) -> bool:
+        """It was compared with its parent, so that must be the model that is still in use."""
+        if card.lineage is None or self.project.settings.model != self._in_use:
+            return False
+        is_fair = not self._rival or self._rival.weights_sha256 == card.lineage.parent_sha256
+        return is_fair and card.lineage.deserves_adoption
+
+    def _fail(self, why: str) -> None:
+        show_error(why)
+        self._end("", f"{why} {_INTACT}")
+
+    def _leave(self) -> None:
+        show_info(_LEFT)
+        self._end(_LEFT)
+
+    def _end(self, status: str, problem: str = "") -> None:
+        self._wires.close()
+        self.ended.emit(status, problem)
+
+
+def _have_closing_ask(session: Session, until: ExitStack) -> None:
+    """napari asks before its window closes on a task that it knows of."""
+    if window := getattr(session.viewer, "window", None):
+        task = window._register_task_status("TransGUNet", Status.BUSY, _ON_CLOSING)
+        until.callback(window._update_task_status, task, Status.COMPLETED)
