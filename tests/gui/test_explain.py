@@ -96,6 +96,15 @@ def test_pins_keep_their_colours_and_their_slice(dock, viewer, image):
     assert value_at(explorer.heat_layer.layer, places[1]) == pytest.approx(1)
 
 
+def test_it_opens_on_uncertainty_and_takes_the_brush_away_for_pinning(dock, image):
+    layer = dock.session.case.mask.layer
+    layer.mode = "paint"
+    dock.tabs.setCurrentIndex(1)
+    assert (dock.explain.view.currentText(), layer.mode) == ("Uncertainty", "paint")
+    explain(dock, "neighbours")
+    assert layer.mode == "pan_zoom"
+
+
 def test_a_stronger_link_is_thicker_and_only_as_many_are_drawn_as_asked():
     corners = np.array([(0, 0), (0, 2), (2, 2), (2, 0)], float)
     patch = Patch(0, np.ones(2), corners, np.array([(1, 21.0), (31, 1)]), np.array([1, 0.1]))

@@ -3,6 +3,7 @@ import pytest
 from qtpy.QtCore import QPoint, Qt
 
 from napari_transgunet.gui.tools.pointer import Gesture
+from napari_transgunet.gui.tools.trail import Trail
 from napari_transgunet.measuring.overlap import dice
 from tests.gui.helpers import FLIPPED, body, on_disk, open_body, saved, segment, settle
 
@@ -46,10 +47,18 @@ def test_clicks_boxes_and_keys_on_a_scan_with_no_mask(model, window, tmp_path, q
         qtbot.wait(20)
         qtbot.mouseMove(canvas, at(*place))
     qtbot.wait(20)
+    assert canvas.findChild(Trail).points[-1].toPoint() == at(26, 40)
     qtbot.mouseRelease(canvas, LEFT, SHIFT, at(26, 40))
     settle()
     assert dice(layer.data[number] > 0, truth) > 0.85
     assert viewer.scene.camera.center == centre
+
+    boxed = layer.data.copy()
+    for tab, is_spared in ((1, True), (2, False)):
+        dock.tabs.setCurrentIndex(tab)
+        qtbot.mouseClick(canvas, LEFT, pos=at(50, 70))
+        settle()
+        assert np.array_equal(layer.data, boxed) == is_spared
     qtbot.keyClick(canvas, Qt.Key.Key_2)
     settle()
     assert not dock.review.tools.click.button.isChecked()

@@ -20,6 +20,7 @@ from napari_transgunet.models.segmentation import Segmentation
 from napari_transgunet.scans.labels import Label
 
 CHANNEL_VIEW = "channels"
+_FIRST_VIEW = "uncertainty"
 _HOVER = "#ffffff"
 
 
@@ -77,9 +78,12 @@ class Explorer:
         """While it is off, it draws nothing and runs no network."""
         self._is_on = on
         self._follow()
+        self._free_mouse()
 
     def ask(self, **changes: Any) -> None:
         self.wish = replace(self.wish, **changes)
+        if "view" in changes:
+            self._free_mouse()
         self._fetch()
 
     def hover(self, world: Any) -> None:
@@ -101,6 +105,12 @@ class Explorer:
         self._draw_links()
         self.changed.emit()
 
+    def _free_mouse(self) -> None:
+        """The tab invites a click, which with the brush in hand would change the mask."""
+        case = self._session.case
+        if self._is_on and self.wish.view in LINKS and case and case.mask:
+            case.mask.layer.mode = "pan_zoom"
+
     def _follow(self) -> None:
         case = self._session.case
         result = case.result if case else None
@@ -110,7 +120,7 @@ class Explorer:
         if result is not self.result:
             self._pins.clear()
             if result:
-                view = self.wish.view if self.wish.view in views(result) else result.maps[0]
+                view = self.wish.view if self.wish.view in views(result) else _FIRST_VIEW
                 self.wish = replace(self.wish, view=view, position=None, channel=None)
         stale = result is not self.result or number is None
         self.result, self.slice = result, number

@@ -23,6 +23,11 @@ from napari_transgunet.models.maps import LINKS, MAPS
 from napari_transgunet.models.segmentation import Segmentation
 from napari_transgunet.scans.blanking import Blank
 
+_EMPTY = (
+    "This tab shows why the model drew what it did. Click Segment in the Segment tab first; your "
+    "corrections are kept."
+)
+
 
 class ExplainTab(QWidget):
     drawing = Signal(bool)
@@ -44,7 +49,7 @@ class ExplainTab(QWidget):
 
     def _build(self, wires: Wires) -> None:
         explorer = self.explorer
-        self.empty = Text("Segment a scan first; this tab then shows why the mask is as it is.")
+        self.empty = Text(_EMPTY)
         self.view = menu("What to draw on the scan", lambda: self.choose(self.view.currentData()))
         self.reading = Text(role="hint")
         self.structure = menu(

@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QDoubleSpinBox, QWidget
 from napari_transgunet.editing import tidying
 from napari_transgunet.editing.stack import Change
 from napari_transgunet.gui import asking
-from napari_transgunet.gui.parts import column, entry, menu_button, row
+from napari_transgunet.gui.parts import column, counted, entry, menu_button, row
 from napari_transgunet.gui.session import Session
 from napari_transgunet.gui.tools.bench import Bench, Spot
 from napari_transgunet.gui.tools.pointer import Gesture, Pointer
@@ -61,7 +61,10 @@ class CleanUp(QWidget):
         self._apply_limits()
 
     def remove_under_mouse(self) -> None:
-        self._remove(self._pointer.index_under_mouse())
+        if (index := self._pointer.index_under_mouse()) is None:
+            self._bench.complained.emit(f"Point at the piece to remove, then press {KEY}.")
+        else:
+            self._remove(index)
 
     def disarm(self) -> None:
         if self._pointer.is_on:
@@ -77,8 +80,8 @@ class CleanUp(QWidget):
         self.disarm()
         self._remove(gesture.indices[0])
 
-    def _remove(self, index: np.ndarray | None) -> None:
-        if index is not None and (spot := self._bench.spot()):
+    def _remove(self, index: np.ndarray) -> None:
+        if spot := self._bench.spot():
             _, ((down, across),) = spot.stack.locate(index[None])
             place, alone = (spot.number, down, across), self.alone.isChecked()
             self._run(spot, lambda: tidying.remove_piece(spot.stack, place, alone))
@@ -91,7 +94,7 @@ class CleanUp(QWidget):
     def _run(self, spot: Spot, change: Callable[[], Change]) -> None:
         def report(count: int) -> None:
             unit = "voxel" if spot.case.scan.is_volume else "pixel"
-            self._bench.said.emit(f"{count:,} {unit}{'s' * (count != 1)} changed.")
+            self._bench.said.emit(f"{counted(count, unit)} changed.")
 
         in_bulk = spot.case.scan.is_volume and not self.alone.isChecked()
         self._bench.run(lambda _job: spot.edit(change(), in_bulk=in_bulk), report)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
+from qtpy.QtGui import QHideEvent, QShowEvent
 from qtpy.QtWidgets import QWidget
 
 from napari_transgunet.editing import refining
@@ -20,7 +21,7 @@ from napari_transgunet.gui.wires import Wires
 from napari_transgunet.projects.work import Work
 
 KEY = "Q"
-_HINT = "Click adds, right-click removes. Drag scribbles, Shift+drag draws a box, Space pans."
+_HINT = "Click adds, right-click removes. Drag scribbles, Shift+drag boxes, Space pans."
 _SPARED = "Nothing changed: what is painted by hand or locked stays. Use the brush or the eraser."
 
 
@@ -34,7 +35,7 @@ class ClickTool(QWidget):
         super().__init__()
         self._session, self._bench = session, bench
         self._clicker, self._clicked = Clicker(), ""
-        self._pointer = Pointer(session, wires)
+        self._pointer, self._is_warm = Pointer(session, wires), False
         tip = "Add or remove a region of the selected label with one click"
         self.button = button(f"Click ({KEY})", tip, self._switch)
         self.button.setCheckable(True)
@@ -42,6 +43,7 @@ class ClickTool(QWidget):
         column(self.button, into=self)
         wires.connect(self._pointer.made, self._respond)
         wires.connect(self._pointer.dropped, self.stop)
+        wires.callback(self.stop)
 
     def stop(self) -> None:
         self.button.setChecked(False)
@@ -50,12 +52,25 @@ class ClickTool(QWidget):
     def refresh(self) -> None:
         self.button.setEnabled(self._session.case is not None)
 
+    def showEvent(self, _event: QShowEvent | None) -> None:
+        case = self._session.case
+        if case and case.mask and case.mask.layer.mode != "pan_zoom":
+            self.stop()  # The brush was taken up meanwhile.
+        self._pointer.switch(self.button.isChecked())
+
+    def hideEvent(self, _event: QHideEvent | None) -> None:
+        """Under another tab, nothing would show that a click changes the mask."""
+        self._pointer.switch(False)
+
     def _switch(self) -> None:
         is_on = self.button.isChecked()
         self._pointer.switch(is_on)
         self.hint.say(_HINT * is_on)
-        if is_on:
+        if is_on and not self._is_warm:
+            self._is_warm = True
             self._bench.run(warm_up, lambda _: None)
+            self._bench.said.emit("Getting ready\N{HORIZONTAL ELLIPSIS}")
+        if is_on:
             self._begin_mask()
 
     def _begin_mask(self, then: Callable[[], None] = lambda: None) -> None:

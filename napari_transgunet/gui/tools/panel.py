@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from qtpy.QtGui import QHideEvent
 from qtpy.QtWidgets import QWidget
 
 from napari_transgunet.gui.parts import Text, column, row
@@ -34,7 +35,7 @@ class Tools(QWidget):
         wires.connect(session.case_changed, self._forget)
         self.keys: dict[str, Callable[[], None]] = {
             clicking.KEY: self.click.button.click,
-            through.KEY: self._carry,
+            through.KEY: self.slices.carry.trigger,
             cleaning.KEY: self.clean.remove_under_mouse,
         }
 
@@ -43,15 +44,14 @@ class Tools(QWidget):
         for part in (self.click, self.slices, self.clean):
             part.refresh()
 
+    def hideEvent(self, _event: QHideEvent | None) -> None:
+        self.clean.disarm()
+
     def hindrance(self) -> str:
         """Why the mask in view cannot be accepted just now, if it cannot."""
         if self._bench.is_busy:
             return "A tool is still at work; look at its result, then accept."
         return "Keep or drop the yellow outline first." * self.slices.preview.isVisibleTo(self)
-
-    def _carry(self) -> None:
-        if self.slices.button.isEnabled():
-            self.slices.carry.trigger()
 
     def _forget(self) -> None:
         self.clean.disarm()

@@ -5,12 +5,13 @@ from itertools import dropwhile, takewhile
 from typing import Any, NamedTuple
 
 import numpy as np
-from napari.layers import Labels, Vectors
+from napari.layers import Labels
 from psygnal import Signal
-from qtpy.QtCore import QTimer
+from qtpy.QtCore import QPointF, QTimer
 
-from napari_transgunet.gui.placement import add_aside, discard_soon, layer_index, placement
+from napari_transgunet.gui.placement import layer_index
 from napari_transgunet.gui.session import Case, Session
+from napari_transgunet.gui.tools.trail import Trail
 from napari_transgunet.gui.wires import Wires
 
 _STILL_PIXELS = 4
@@ -32,7 +33,6 @@ class Pointer:
     def __init__(self, session: Session, wires: Wires) -> None:
         self._session, self.is_on = session, False
         self._held = wires.enter_context(Wires())
-        self._trail: Vectors | None = None
         for signal in (session.case_changed, session.mask_added, session.mask_removed):
             wires.connect(signal, self._follow)
         # Changing case and adding a layer pass through other selections, so look afterwards.
@@ -79,8 +79,6 @@ class Pointer:
         layer.bind_key("Space", None, overwrite=True)
         if layer.mode == "pan_zoom":
             layer.mouse_pan, layer.cursor = True, "standard"
-        trail, self._trail = self._trail, None
-        discard_soon(viewer, trail)
 
     def _on_mode(self) -> None:
         self.dropped.emit()
@@ -92,40 +90,24 @@ class Pointer:
             return
         positive = event.button == _LEFT and "Control" not in event.modifiers
         is_box, start, path = "Shift" in event.modifiers, np.array(event.pos), [event.position]
-        yield
-        while event.type == "mouse_move":
-            if len(path) > 1 or np.abs(event.pos - start).max() >= _STILL_PIXELS:
-                path = [*(path[:1] if is_box else path), event.position]
-                self._draw(case, path, is_box, positive)
+        canvas = viewer.window._qt_viewer.canvas.native
+        trail = Trail(canvas, QPointF(*start), is_box, positive)
+        try:
             yield
-        if self._trail is not None:
-            self._trail.data = self._trail.data[:0]
-        if np.abs(event.pos - start).max() >= _STILL_PIXELS:  # The last moves may be dropped.
-            path = [*(path[:1] if is_box else path), event.position]
+            while True:  # The release counts too, as the last moves may be dropped.
+                if len(path) > 1 or np.abs(event.pos - start).max() >= _STILL_PIXELS:
+                    path = [*(path[:1] if is_box else path), event.position]
+                    trail.extend(QPointF(*event.pos))
+                if event.type != "mouse_move":
+                    break
+                yield
+        finally:
+            trail.deleteLater()
         is_box = is_box and len(path) > 1
         found = [_inside(case, world, clip=is_box) for world in path]
         inside = takewhile(lambda x: x is not None, dropwhile(lambda x: x is None, found))
         if case is self._session.case and (indices := list(inside)):
             self.made.emit(Gesture(np.array(indices), positive, is_box))
-
-    def _draw(self, case: Case, path: list[Any], is_box: bool, positive: bool) -> None:
-        viewer = self._session.viewer
-        points = np.array([layer_index(case.image, case.grid, world) for world in path])
-        if is_box:
-            first, last = points
-            turn = np.arange(len(first)) == viewer.dims.displayed[-1] - viewer.dims.ndim + len(
-                first
-            )
-            corners = [np.where(turn, last, first), np.where(turn, first, last)]
-            points = np.array([first, corners[0], last, corners[1], first])
-        lines = np.stack([points[:-1], np.diff(points, axis=0)], axis=1)
-        if self._trail is None or self._trail not in viewer.layers:
-            place = placement(case.image, case.grid)
-            self._trail = Vectors(lines, name="hint", vector_style="line", opacity=1, **place)
-            add_aside(viewer, self._trail, case.image, case.grid)
-        self._trail.data = lines
-        self._trail.edge_width = 2 / viewer.scene.camera.zoom / case.image.extent.step.min()
-        self._trail.edge_color = "#56b4e9" if positive else "#e5481b"
 
 
 def _pan(layer: Labels) -> Iterator[None]:

@@ -11,7 +11,7 @@ from napari_transgunet.editing import slices
 from napari_transgunet.editing.stack import Change
 from napari_transgunet.errors import InputError
 from napari_transgunet.gui.jobs import Job
-from napari_transgunet.gui.parts import Text, button, column, entry, menu_button, row
+from napari_transgunet.gui.parts import Text, button, column, counted, entry, menu_button, row
 from napari_transgunet.gui.placement import add_aside, discard_soon, outline
 from napari_transgunet.gui.session import Session
 from napari_transgunet.gui.shelf import keep_triton_out
@@ -20,6 +20,7 @@ from napari_transgunet.gui.wires import Wires
 from napari_transgunet.projects.work import IN_BULK
 
 KEY = "J"
+_FOLLOWING = "Following the label\N{HORIZONTAL ELLIPSIS}"
 Tool = Callable[[Spot, slices.Progress], Change]
 
 
@@ -80,9 +81,12 @@ class SliceTools(QWidget):
     def _start(self, tool: Tool) -> None:
         if not (spot := self._bench.spot()):
             return
+        if not spot.case.scan.is_volume:
+            self._bench.complained.emit("A picture has no other slices; use Click or the brush.")
+            return
 
-        def go_on(job: Job, _done: float) -> None:
-            job.tell(lambda: None)
+        def go_on(job: Job, done: float) -> None:
+            job.tell(self._bench.said.emit, f"{_FOLLOWING} {done:.0%}")
             if self._session.keeper.work is not spot.work:
                 raise InputError("The slice tool was stopped, as you left its case.")
 
@@ -94,7 +98,7 @@ class SliceTools(QWidget):
 
         self.drop()
         self._bench.run(work, partial(self._show, spot))
-        self._bench.said.emit("Following the label\N{HORIZONTAL ELLIPSIS}")
+        self._bench.said.emit(_FOLLOWING)
 
     def _show(self, spot: Spot, change: Change) -> None:
         case, work = spot.case, spot.work
@@ -110,9 +114,7 @@ class SliceTools(QWidget):
         layer = outline(case.image, case.grid, drawn, "preview", "#f0e442", 1)
         add_aside(self._session.viewer, layer, case.image, case.grid)
         self._shown = spot, change, layer
-        self._text.say(
-            f"Yellow is the new outline on {count} slice{'s' * (count != 1)}. Look, then:"
-        )
+        self._text.say(f"Scroll to check the yellow outline on {counted(count, 'slice')}.")
         self.preview.show()
 
 
