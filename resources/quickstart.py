@@ -5,6 +5,7 @@ Needs only Python. Other arguments go on to `transgunet`, or to pytest.
 
 import os
 import shutil
+import signal
 import subprocess
 import sys
 import venv
@@ -71,11 +72,16 @@ def main(arguments: list[str]) -> int:
         install_system_packages(virtual_screen=headless)
     install_project("dev" if testing else "app")
     if not testing:
-        return subprocess.call([PYTHON.with_name("transgunet"), *arguments])
+        program = subprocess.Popen([PYTHON, "-P", "-m", "napari_transgunet", *arguments])
+        signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for it, and it may need to save.
+        return program.wait()
     screen = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x1000x24"]
     pytest = [str(PYTHON), "-m", "pytest", *arguments[1:]]
     return subprocess.call(screen + pytest if headless else pytest, cwd=ROOT)
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)

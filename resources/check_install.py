@@ -1,0 +1,41 @@
+"""Install this clone as a user would, in a new environment elsewhere, and run first_use.py there.
+
+Needs only Python. By default it builds a wheel, and installs that with the extra `app`.
+"""
+
+import argparse
+import os
+import subprocess
+import venv
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+HERE = Path(__file__).resolve().parent
+
+
+def check(folder: Path, from_git: bool, into_pyqt6: bool) -> None:
+    venv.create(folder / "environment", with_pip=True)
+    python = folder / "environment" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+    def run(*words: str | Path) -> None:
+        subprocess.check_call([python, *words], cwd=folder)
+
+    install = ("-m", "pip", "install", "--quiet", "--no-compile")
+    if from_git:
+        url = f"git+{HERE.parent.as_uri()}"
+    else:
+        run("-m", "pip", "wheel", "--quiet", "--no-deps", HERE.parent)
+        url = next(folder.glob("*.whl")).as_uri()
+    if into_pyqt6:
+        run(*install, "napari[pyqt6]")
+    run(*install, f"napari-transgunet{'' if into_pyqt6 else '[app]'} @ {url}")
+    run("-I", HERE / "first_use.py", "PyQt6" if into_pyqt6 else "PySide6")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--git", action="store_true", help="install the last commit by its git URL")
+    parser.add_argument("--pyqt6", action="store_true", help="install into a napari with PyQt6")
+    options = parser.parse_args()
+    with TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+        check(Path(scratch), options.git, options.pyqt6)
