@@ -58,7 +58,7 @@ def wait_for(doing: str, work: Callable[[Progress], T]) -> T:
         except Exception as error:
             outcome.set_exception(error)
 
-    job = Job(run, lambda _: dialog and dialog.accept())
+    job = Job(run, lambda _: dialog.accept() if dialog else None)
     for _ in range(_QUIET_TICKS):
         if wait([outcome], _TICK_S).done:
             break

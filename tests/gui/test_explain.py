@@ -182,8 +182,11 @@ def test_atff_offers_its_own_views_and_no_others(dock, viewer, tmp_path, monkeyp
     explorer.hover((20, 30))
     assert len(explorer.lines_layer.layer.data)
     explain(dock, "side_2")
-    assert explorer.lines_layer.layer is None
+    assert [x.name for x in viewer.layers if not x.visible] == ["patch links"]
     np.testing.assert_array_equal(explorer.heat_layer.layer.data, explorer.result.map("side_2"))
+    explain(dock, "window_attention").hover((40, 50))
+    assert [x.name for x in viewer.layers if not x.visible] == ["Side output 2"]
+    assert len(explorer.lines_layer.layer._view_data)
 
 
 def test_a_clicked_channel_is_shown_and_a_figure_saved(

@@ -54,7 +54,7 @@ def test_the_whole_loop(accepted, window, qtbot, answers, notices, tmp_path):
     settle()
     assert len(train.progress.curve.losses) >= 60
     stop(train, qtbot)
-    assert notices == ["Fine-tuning is done: version 1 is now in use."]
+    assert notices == ["Fine-tuning is done; see the Train tab."]
     assert train.status.text() == "Version 1 is now in use."
     assert "starts from abdomen" in train.notes.text()
     first = versions.current(project)
@@ -99,8 +99,8 @@ def test_closing_the_window_would_ask_and_closing_the_project_says_so(accepted, 
     train, tasks = accepted.train, window[0].window._task_status_manager
     train.button.click()
     settle(lambda: train.run.trainer and train.run.trainer.process.processId())
-    process = train.run.trainer.process
+    trainer = train.run.trainer
     assert "Closing ends it" in tasks.get_status()[0]
     accepted.project.open(None)
-    assert (train.run, process.processId(), tasks.get_status()) == (None, 0, [])
-    assert "nothing kept" in notices[-1]
+    assert (train.run, trainer.process.processId(), tasks.get_status()) == (None, 0, [])
+    assert "ended fine-tuning" in notices[-1]

@@ -125,8 +125,11 @@ class Explorer:
         stale = result is not self.result or number is None
         self.result, self.slice = result, number
         self.explanation = self.heat = self._hovered = None
-        for overlay in (self.heat_layer, self.lines_layer):
-            overlay.remove() if stale else overlay.blank()
+        if stale:
+            self._remove_layers()
+        else:
+            self.heat_layer.blank()
+            self.lines_layer.blank()
         self._fetch()
 
     def _slice_in_view(self, case: Case, result: Segmentation) -> int | None:
@@ -157,7 +160,7 @@ class Explorer:
             return
         self.explanation, heat = found
         if heat:
-            self.lines_layer.remove()
+            self.lines_layer.hide()
             self._draw_heat(heat)
         else:
             self._draw_heat(None)
@@ -169,7 +172,7 @@ class Explorer:
         if heat and self._session.case and self.result:
             self.heat_layer.show(self._session.case, self.result.axis, heat)
         else:
-            self.heat_layer.remove()
+            self.heat_layer.hide()
 
     def _draw_links(self) -> None:
         if self.explanation is None or self.wish.view not in LINKS:
@@ -213,8 +216,13 @@ class Explorer:
         if self._job:
             self._job.cancel()
         self._is_on, self.slice, self.explanation = False, None, None
-        self.heat_layer.remove()
-        self.lines_layer.remove()
+        self._remove_layers()
+
+    def _remove_layers(self) -> None:
+        if overlays := [x for x in (self.heat_layer, self.lines_layer) if x.layer is not None]:
+            with self._session.viewer.layers.batched_update():  # Each removal collects garbage.
+                for overlay in overlays:
+                    overlay.remove()
 
 
 def _compute(result: Segmentation, number: int, wish: Wish) -> tuple[Explanation, Heat | None]:

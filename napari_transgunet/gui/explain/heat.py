@@ -7,7 +7,8 @@ from napari.components import ViewerModel
 from napari.layers import Image
 from napari.utils.colormaps import Colormap, ensure_colormap
 
-from napari_transgunet.gui.placement import add_aside, discard, placement
+from napari_transgunet.gui.explain.overlay import Overlay
+from napari_transgunet.gui.placement import add_aside, placement
 from napari_transgunet.gui.session import Case
 from napari_transgunet.models.maps import Legend
 
@@ -41,14 +42,13 @@ class Heat(NamedTuple):
         return SOLID if self.legend.relative else FADING
 
 
-class HeatLayer:
+class HeatLayer(Overlay[Image]):
     """Its data is one plane repeated without a copy, so changing slice moves no layer."""
 
     def __init__(self, viewer: ViewerModel) -> None:
-        self._viewer = viewer
+        super().__init__(viewer)
         self._opacity = OPACITY
         self._plane = np.zeros(0, np.float32)
-        self.layer: Image | None = None
 
     def show(self, case: Case, axis: int | None, heat: Heat) -> None:
         values = heat.values if axis is None else np.expand_dims(heat.values, axis)
@@ -65,12 +65,14 @@ class HeatLayer:
                 **placement(case.image, case.grid),
             )
             add_aside(self._viewer, self.layer, case.image, case.grid, on_top=False)
+            self._unhide(self.layer)
             return
         self._plane[...] = plane
         if self.layer.name != heat.legend.title:
             self.layer.name, self.layer.colormap = heat.legend.title, heat.colours
         if tuple(self.layer.contrast_limits) != heat.limits:
             self.layer.contrast_limits = heat.limits
+        self._unhide(self.layer)
         self.layer.refresh(thumbnail=False, extent=False)
 
     def blank(self) -> None:
@@ -83,7 +85,3 @@ class HeatLayer:
         self._opacity = opacity
         if self.layer is not None:
             self.layer.opacity = opacity
-
-    def remove(self) -> None:
-        layer, self.layer = self.layer, None
-        discard(self._viewer, layer)

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-from napari.components import ViewerModel
 from napari.layers import Vectors
 from napari.utils.colormaps.standardize_color import transform_color
 
-from napari_transgunet.gui.placement import add_aside, discard, placement
+from napari_transgunet.gui.explain.overlay import Overlay
+from napari_transgunet.gui.placement import add_aside, placement
 from napari_transgunet.gui.session import Case
 from napari_transgunet.models.explanation import Patch
 
@@ -39,11 +39,7 @@ def segments(patch: Patch, count: int, pen: float) -> np.ndarray:
     return np.concatenate(parts)
 
 
-class LinesLayer:
-    def __init__(self, viewer: ViewerModel) -> None:
-        self._viewer = viewer
-        self.layer: Vectors | None = None
-
+class LinesLayer(Overlay[Vectors]):
     def show(self, case: Case, patches: Sequence[tuple[Patch, str]], count: int) -> None:
         """Each patch in its colour, with its `count` nearest links."""
         if not patches:
@@ -72,20 +68,18 @@ class LinesLayer:
                 **placement(case.image, case.grid),
             )
             add_aside(self._viewer, self.layer, case.image, case.grid)
+            self._unhide(self.layer)
             return
         if self.layer.edge_width != pen:
             self.layer.edge_width = pen
         self.layer.data = vectors
+        self._unhide(self.layer)
         if not np.array_equal(self.layer.edge_color, colours):
             self.layer.edge_color = colours
 
     def blank(self) -> None:
         if self.layer is not None and len(self.layer.data):
             self.layer.data = self.layer.data[:0]
-
-    def remove(self) -> None:
-        layer, self.layer = self.layer, None
-        discard(self._viewer, layer)
 
     def _shown(self) -> np.ndarray:
         """The displayed axes, counted from the last, as all layers share them."""

@@ -72,9 +72,10 @@ class ExplainTab(QWidget):
         self.doubts = DoubtStrip(self._session, wires)
         tip = "Save this slice's image, the model's mask, the map and the pinned patches"
         self.figure_button = button("Save figure\N{HORIZONTAL ELLIPSIS}", tip, self._ask_path)
+        self.saving = Text(role="hint")
         self._controls = column(self._structure, self.links, self.channels, self._scale)
         top = (row("Show", self.view), self.reading, self._aside)
-        self._body = column(*top, self._controls, self.doubts, self.figure_button)
+        self._body = column(*top, self._controls, self.doubts, self.figure_button, self.saving)
         column(self.empty, self._body, into=self)
 
     def choose(self, view: str) -> None:
@@ -92,7 +93,12 @@ class ExplainTab(QWidget):
             "window": tuple(case.image.contrast_limits),
             "blanks": self.blanks(),
         }
-        Job(partial(_save, explorer.result, path, options), lambda _: show_info(f"Saved {path}"))
+        self.saving.say("Saving the figure\N{HORIZONTAL ELLIPSIS}")
+        Job(
+            partial(_save, explorer.result, path, options),
+            lambda _: self._end_saving(show_info, f"Saved {path}"),
+            partial(self._end_saving, show_error),
+        )
 
     def showEvent(self, _event: QShowEvent | None) -> None:
         if self._is_plugged:
@@ -101,6 +107,11 @@ class ExplainTab(QWidget):
     def hideEvent(self, _event: QHideEvent | None) -> None:
         if self._is_plugged:
             self.explorer.switch(False)
+
+    def _end_saving(self, show: Callable[[str], None], outcome: str) -> None:
+        show(outcome)
+        if self._is_plugged:
+            self.saving.say("")
 
     def _unplug(self) -> None:
         self._is_plugged = False

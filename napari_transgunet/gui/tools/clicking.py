@@ -43,7 +43,6 @@ class ClickTool(QWidget):
         column(self.button, into=self)
         wires.connect(self._pointer.made, self._respond)
         wires.connect(self._pointer.dropped, self.stop)
-        wires.callback(self.stop)
 
     def stop(self) -> None:
         self.button.setChecked(False)

@@ -35,12 +35,7 @@ class Pointer:
         self._held = wires.enter_context(Wires())
         for signal in (session.case_changed, session.mask_added, session.mask_removed):
             wires.connect(signal, self._follow)
-        # Changing case and adding a layer pass through other selections, so look afterwards.
-        self._settled = QTimer()
-        self._settled.setSingleShot(True)
-        self._settled.timeout.connect(self._check_selection)
         wires.connect(session.viewer.layers.selection.events.active, self._on_selected)
-        wires.callback(self._settled.stop)
 
     def switch(self, on: bool) -> None:
         self.is_on = on
@@ -51,7 +46,9 @@ class Pointer:
         return _inside(case, self._session.viewer.cursor.position) if case else None
 
     def _on_selected(self) -> None:
-        self._settled.start(0)
+        """Changing case and adding a layer pass through other selections, so look afterwards."""
+        if self.is_on:
+            QTimer.singleShot(0, self._check_selection)
 
     def _check_selection(self) -> None:
         case, active = self._session.case, self._session.viewer.layers.selection.active

@@ -16,9 +16,7 @@ class ProgressPanel(QWidget):
         super().__init__()
         self._run: Tuning | None = None
         self.curve, self.status = Curve(), Text()
-        self._busy = Busy(
-            "End now, and keep the best so far", lambda: self._run and self._run.stop()
-        )
+        self._busy = Busy("End now, and keep the best so far", self._stop)
         self._busy.bar.setToolTip("The share of the time that is spent")
         self.stop_button = self._busy.cancel_button
         self.stop_button.setText("Stop")
@@ -43,3 +41,7 @@ class ProgressPanel(QWidget):
         else:
             doing = "Comparing before and after" if done else "Reading the accepted cases"
             self.status.say(doing + _DOTS)
+
+    def _stop(self) -> None:
+        if self._run:
+            self._run.stop()

@@ -19,7 +19,7 @@ from napari_transgunet.projects.project import Project
 
 _INTACT = "The project and its model are as they were."
 _ON_CLOSING = "Fine-tuning is under way. Closing ends it, and what it has learned is lost."
-_LEFT = "Fine-tuning was ended with nothing kept, as its project was closed."
+_LEFT = "Closing the project ended fine-tuning."
 
 
 class Tuning:
@@ -30,10 +30,11 @@ class Tuning:
     running: ClassVar[dict[Session, "Tuning"]] = {}
 
     def __init__(
-        self, session: Session, project: Project, origin: str, minutes: float, rival: Card | None
+        self, session: Session, project: Project, origin: str, minutes: float, rival: str | None
     ) -> None:
         """The new version is put to use if it beats `rival`, the model in use, or there is none."""
-        self.project, self._rival, self._in_use = project, rival, project.settings.model
+        self.project, self._in_use = project, project.settings.model
+        self._is_fair = rival in (None, origin)
         self.steps: list[dict[str, Any]] = []
         self.notes: list[str] = []
         self.is_stopping = False
@@ -47,8 +48,8 @@ class Tuning:
         self._wires.connect(session.keeper.leaving, self._leave)
         _have_closing_ask(session, self._wires)
         session.keeper.collect()
-        saving = Job(lambda _: project.flush(), lambda _: self._launch(origin, minutes), self._fail)
-        self._wires.callback(saving.cancel)
+        starting = Job(lambda _job: self._prepare(origin, minutes), self._launch, self._fail)
+        self._wires.callback(starting.cancel)
 
     def stop(self) -> None:
         """Keep the best so far."""
@@ -59,18 +60,18 @@ class Tuning:
         else:
             self._end("Stopped before it had learned anything.")
 
-    def _launch(self, origin: str, minutes: float) -> None:
-        try:
-            self.number = versions.next_number(self.project)
-            out = versions.folder_of(self.project, self.number)
-            pictures = versions.pictures_of(self.project, self.number)
-        except InputError as error:
-            self._fail(str(error))
-            return
+    def _prepare(self, origin: str, minutes: float) -> list[str]:
+        """The command's arguments."""
+        self.project.flush()
+        self.number = versions.next_number(self.project)
+        out = versions.folder_of(self.project, self.number)
+        pictures = versions.pictures_of(self.project, self.number)
         pictures.unlink(missing_ok=True)
         options = {"out": out, "pictures": pictures, "model": origin, "minutes": minutes}
-        words = (f"--{name}={value}" for name, value in options.items())
-        self.trainer = Trainer([str(self.project.folder), *words])
+        return [str(self.project.folder), *(f"--{name}={x}" for name, x in options.items())]
+
+    def _launch(self, arguments: list[str]) -> None:
+        self.trainer = Trainer(arguments)
         self.trainer.noted.connect(lambda note: self._add(self.notes, note))
         self.trainer.progressed.connect(lambda step: self._add(self.steps, step))
         self.trainer.ended.connect(lambda why: self._fail(why) if why else self._judge())
@@ -90,16 +91,15 @@ class Tuning:
         except InputError as error:
             self._fail(str(error))
             return
+        show_info("Fine-tuning is done; see the Train tab.")
         fate = "now in use" if self.is_adopted else "kept, but not in use"
-        show_info(f"Fine-tuning is done: version {self.number} is {fate}.")
         self._end(f"Version {self.number} is {fate}.")
 
     def _has_won(self, card: Card) -> bool:
         """It was compared with its parent, so that must be the model that is still in use."""
         if card.lineage is None or self.project.settings.model != self._in_use:
             return False
-        is_fair = not self._rival or self._rival.weights_sha256 == card.lineage.parent_sha256
-        return is_fair and card.lineage.deserves_adoption
+        return card.lineage.deserves_adoption and self._is_fair
 
     def _fail(self, why: str) -> None:
         show_error(why)

@@ -81,8 +81,7 @@ class TrainTab(QWidget):
         project = self._keeper.project
         if project and not self.run:
             origin, minutes = self.origin.currentData(), self.minutes.currentData()
-            rival = self._picker.cards.get(self._incumbent(project) or NO_MODEL)
-            Tuning(self._session, project, origin, minutes, rival)
+            Tuning(self._session, project, origin, minutes, self._incumbent(project))
             self._watch()
 
     def segment_again(self) -> None:
@@ -181,9 +180,11 @@ class TrainTab(QWidget):
         first = self._incumbent(project) or NO_MODEL
         keys = list(dict.fromkeys([first, *self._picker.cards, NO_MODEL]))
         if keys != [self.origin.itemData(n) for n in range(self.origin.count())]:
+            own = versions.listed(project) if project else []
+            titles = {str(x.folder): f"Version {x.number}" for x in own} | {NO_MODEL: "A new task"}
             self.origin.clear()
             for each in keys:
-                self.origin.addItem(self._picker.title(each) if each else "A new task", each)
+                self.origin.addItem(titles.get(each) or self._picker.title(each), each)
 
 
 def _unreviewed(project: Project) -> list[Case]:
