@@ -12,11 +12,13 @@ from tempfile import TemporaryDirectory
 import napari
 import nibabel as nib
 import numpy as np
+from PIL import Image
+from qtpy.QtCore import QEvent, QPoint
 from qtpy.QtWidgets import QApplication
 from scipy.ndimage import binary_erosion
 
 from napari_transgunet.gui.jobs import Job
-from napari_transgunet.gui.launch import PLUGIN
+from napari_transgunet.gui.reader import DOCK, PLUGIN
 from napari_transgunet.scans.scan import Scan
 
 PINS = ((130, 80), (215, 165), (160, 375))
@@ -28,6 +30,7 @@ def settle() -> None:
     calm = 0
     while calm < 30:
         QApplication.processEvents()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         time.sleep(0.005)
         calm = 0 if Job.running else calm + 1
 
@@ -50,12 +53,26 @@ def shrunk(mask: np.ndarray) -> np.ndarray:
 
 def main(folder: Path, scratch: Path) -> None:
     viewer = napari.Viewer(title="TransGUNet")
+    viewer.theme = "dark"
     viewer.window.resize(1366, 768)
-    _, dock = viewer.window.add_plugin_dock_widget(PLUGIN, "TransGUNet")
+    _, dock = viewer.window.add_plugin_dock_widget(PLUGIN, DOCK)
 
-    def take(name: str) -> None:
+    def take(name: str, dock_only: bool = False) -> None:
         settle()
-        viewer.screenshot(str(folder / f"{name}.png"), canvas_only=False, flash=False)
+        picture = Image.fromarray(viewer.screenshot(canvas_only=False, flash=False)).convert("RGB")
+        if dock_only:
+            corner = dock.mapTo(dock.window(), QPoint())
+            x, y = corner.x(), corner.y()
+            picture = picture.crop((x, y, x + dock.width(), y + dock.height()))
+        picture = picture.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2)
+        picture.save(folder / f"{name}.png", optimize=True)
+
+    def correct(count: int) -> None:
+        for _ in range(count):
+            settle()
+            dock.session.keeper.work.edit(shrunk(dock.session.keeper.work.mask))
+            dock.review.next_button.click()
+        settle()
 
     settle()
     (image,) = viewer.open_sample(PLUGIN, "abdomen")
@@ -63,39 +80,32 @@ def main(folder: Path, scratch: Path) -> None:
     dock.segment.button.click()
     take("segment")
     dock.tabs.setCurrentIndex(1)
+    take("uncertainty")
     dock.explain.choose("neighbours")
     settle()
     for pin in PINS:
         dock.explain.explorer.pin(image.data_to_world(pin))
     take("neighbours")
-    dock.explain.choose("uncertainty")
-    take("uncertainty")
     scans, review = study(dock.session.case.scan, scratch / "scans"), dock.review
     dock.tabs.setCurrentIndex(2)
     viewer.layers.clear()
     dock.project.open(scratch / "Abdomen study", create=True)
     review.intake.add(scans)
-    for _ in range(4):
-        settle()
-        dock.session.keeper.work.edit(shrunk(dock.session.keeper.work.mask))
-        review.next_button.click()
+    correct(4)
     review.tools.click.button.click()
     take("review")
-    for _ in range(4):
-        settle()
-        dock.session.keeper.work.edit(shrunk(dock.session.keeper.work.mask))
-        review.next_button.click()
-    settle()
+    correct(4)
+    train = dock.train
     dock.tabs.setCurrentIndex(3)
-    dock.train.minutes.setCurrentIndex(0)
-    dock.train.button.click()
-    while len(dock.train.curve.dices) < 2:
+    train.minutes.setCurrentIndex(0)
+    train.button.click()
+    while train.run and len(train.progress.curve.dices) < 2:
         settle()
-    take("train")
-    dock.train.stop_button.click()
-    while dock.train.trainer:
+    take("train", dock_only=True)
+    train.progress.stop_button.click()
+    while train.run:
         settle()
-    take("versions")
+    take("versions", dock_only=True)
     viewer.close()
 
 

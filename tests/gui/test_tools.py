@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from qtpy.QtCore import QPoint, Qt
@@ -63,6 +66,12 @@ def test_clicks_boxes_and_keys_on_a_scan_with_no_mask(model, window, tmp_path, q
     settle()
     assert not dock.review.tools.click.button.isChecked()
     assert [x.name for x in viewer.layers] == ["body", "body mask"]
+
+
+def test_the_manual_lists_every_key_of_the_dock(dock, viewer):
+    page = (Path(__file__).parents[2] / "docs/walk-through.md").read_text(encoding="utf-8")
+    listed = re.findall(r"^\| ((?:Shift\+)?[A-Z]) \|", page, re.MULTILINE)
+    assert sorted(listed) == sorted(map(str, viewer.keymap))
 
 
 @pytest.fixture
