@@ -21,14 +21,15 @@ def check(folder: Path, from_git: bool, into_pyqt6: bool) -> None:
         subprocess.check_call([python, *words], cwd=folder)
 
     install = ("-m", "pip", "install", "--quiet", "--no-compile")
-    if from_git:
-        url = f"git+{HERE.parent.as_uri()}"
-    else:
-        run("-m", "pip", "wheel", "--quiet", "--no-deps", HERE.parent)
-        url = next(folder.glob("*.whl")).as_uri()
     if into_pyqt6:
         run(*install, "napari[pyqt6]")
-    run(*install, f"napari-transgunet{'' if into_pyqt6 else '[app]'} @ {url}")
+    if from_git:
+        run(*install, f"git+{HERE.parent.as_uri()}")
+    else:
+        run("-m", "pip", "wheel", "--quiet", "--no-deps", HERE.parent)
+        run(*install, *folder.glob("*.whl"))
+    if not into_pyqt6:
+        run(*install, "napari-transgunet[app]")  # The extra of what was just installed.
     run("-I", HERE / "first_use.py", "PyQt6" if into_pyqt6 else "PySide6")
 
 
