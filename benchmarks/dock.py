@@ -1,6 +1,9 @@
-"""Time the dock in a real window, on the sample, on a volume made of it, and reviewing.
+"""Time the dock in a real window: opening it, segmenting, explaining, correcting and reviewing.
 
-xvfb-run -a python benchmarks/dock.py [--slices 300] [--only segment|review]
+xvfb-run -a python benchmarks/dock.py [--slices 300] [--cases 100] [--only segment|review]
+
+A stall is one turn of the event loop. Beside the longest is the most CPU time that the UI thread
+took in one turn: for all else, which a busy machine hardly changes, and for drawing the canvas.
 """
 
 import argparse
@@ -12,7 +15,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
 import napari
 import numpy as np
@@ -21,23 +24,42 @@ from qtpy.QtCore import QEvent
 from qtpy.QtWidgets import QApplication
 
 PLUGIN = "napari-transgunet"
+draws: list[float] = []
+"""The UI thread's CPU time at the start, negated, and at the end of each drawing in this turn."""
 
 
-def finish(action: Callable[[], object] = lambda: None) -> tuple[float, float]:
-    """Seconds until the action's jobs are done and shown, and the UI thread's longest stall."""
+class Timing(NamedTuple):
+    whole: float
+    stall: float
+    working: float
+    drawing: float
+
+
+def turn() -> None:
+    QApplication.processEvents()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # as a real loop does
+
+
+def finish(
+    action: Callable[[], object] = turn, least: float = 0, until: Callable[[], bool] | None = None
+) -> Timing:
+    """Seconds until the action's jobs are done, or `until` holds, and the worst of its turns."""
     from napari_transgunet.gui.jobs import Job
 
-    start = last = time.perf_counter()
-    action()
-    stall, calm = 0.0, 0
-    while calm < 2:
-        stall = max(stall, time.perf_counter() - last)
-        last = time.perf_counter()
-        QApplication.processEvents()
-        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # as a real loop does
-        calm = 0 if Job.running else calm + 1
+    start, turns, calm = time.perf_counter(), [], 0
+    while calm < 3 or time.perf_counter() - start < least:
+        draws.clear()
+        began, cpu = time.perf_counter(), time.thread_time()
+        turn() if turns else action()
+        working = time.thread_time() - cpu - sum(draws)
+        turns.append((time.perf_counter() - began, working, sum(draws)))
+        calm = calm + 1 if (until() if until else not Job.running) else 0
         time.sleep(0.0005)
-    return time.perf_counter() - start, max(stall, time.perf_counter() - last)
+    return Timing(time.perf_counter() - start, *np.max(turns, axis=0))
+
+
+def typical(timings: list[Timing]) -> Timing:
+    return Timing(*np.median(timings, axis=0))
 
 
 def seconds(
@@ -48,9 +70,8 @@ def seconds(
     return clock() - start
 
 
-def report(what: str, taken: float, stall: float | None = None) -> None:
-    stalled = "" if stall is None else f"   longest stall {1000 * stall:6.0f} ms"
-    print(f"{what:52}{1000 * taken:8.1f} ms{stalled}")
+def report(what: str, *times: float) -> None:
+    print(f"{what:56}" + "".join(f"{1000 * taken:9.1f}" for taken in times), flush=True)
 
 
 def open_volume(viewer: napari.Viewer, sample: Any, slices: int) -> None:
@@ -68,20 +89,21 @@ def open_volume(viewer: napari.Viewer, sample: Any, slices: int) -> None:
 
 
 def time_explaining(viewer: napari.Viewer, dock: Any) -> None:
-    def each_slice(action: Callable[[], object], first: int) -> float:
-        def visit(step: int) -> float:
-            return finish(lambda: (viewer.dims.set_current_step(0, step), action()))[0]
+    def each_slice(action: Callable[[], object], first: int) -> Timing:
+        def visit(step: int) -> Timing:
+            return finish(lambda: (viewer.dims.set_current_step(0, step), action()))
 
-        return median(map(visit, range(first, first + 9)))
+        return typical([visit(step) for step in range(first, first + 9)])
 
     dock.segment.this_slice.click()
     segmenting = each_slice(dock.segment.button.click, 0)
-    report("Move to a slice and segment it", segmenting)
-    finish(lambda: dock.tabs.setCurrentIndex(1))
+    report("  move to a slice and segment it", *segmenting)
+    report("  open the Explain tab", *finish(lambda: dock.tabs.setCurrentIndex(1)))
     mapping = each_slice(lambda: None, 10)
-    report(f"Move to a slice and get its first map ({mapping / segmenting:.2f}x)", mapping)
+    ratio = mapping.whole / segmenting.whole
+    report(f"  move to a slice and get its first map ({ratio:.2f}x)", *mapping)
 
-    finish(lambda: dock.explain.choose("neighbours"))
+    report("  switch to the neighbours", *finish(lambda: dock.explain.choose("neighbours")))
     image, explorer = dock.session.image, dock.explain.explorer
     places = [image.data_to_world((18, 180, column)) for column in range(60, 420, 20)]
     for place in places[:3]:
@@ -89,7 +111,43 @@ def time_explaining(viewer: napari.Viewer, dock: Any) -> None:
     for affinity, what in ((False, "three pinned"), (True, "with its heat map")):
         finish(lambda affinity=affinity: explorer.ask(affinity=affinity))
         times = [seconds(explorer.hover, place) for place in places[3:]]
-        report(f"Move to another patch, {what}", median(times))
+        report(f"  move to another patch, {what}", median(times))
+    report("  leave the Explain tab", *finish(lambda: dock.tabs.setCurrentIndex(2)))
+
+
+def time_correcting(dock: Any, home: Path) -> None:
+    from napari_transgunet.gui.tools.pointer import Gesture
+
+    review, work = dock.review, dock.session.keeper.work
+    report("  pick up the click tool", *finish(review.tools.click.button.click))
+    index = np.array([[dock.session.keeper.viewed()[0], 150, 240]])
+    click = partial(review.tools.click._pointer.made.emit, Gesture(index, True, False))
+    report("  first click", *finish(click))
+    review.tools.click.stop()
+    for number in range(len(work.mask)):
+        work.show(number)
+    report("  accept it", *finish(partial(review.slices.accept_slices, work, None)))
+    report("  export it", *finish(partial(review.exports.export, home / "export", None)))
+
+
+def time_segmenting(viewer: napari.Viewer, dock: Any, home: Path, slices: int) -> None:
+    click = dock.segment.button.click
+    opening = finish(lambda: viewer.open_sample(PLUGIN, "abdomen"))
+    report("Open the sample, as napari's first layer; warm the model", *opening)
+    report("  first Segment, click to mask on screen", *finish(click))
+    work, later = dock.session.keeper.work, []
+    for _ in range(15):
+        finish(partial(work.propose, np.zeros_like(work.mask)))
+        finish(dock.session.keeper.refresh)
+        later.append(finish(click))
+    report("  later Segment, over an empty mask", *typical(later))
+    open_volume(viewer, dock.session.case.scan, slices)
+    report(f"512 x 512 x {slices}: first Segment", *finish(click))
+    work = dock.session.keeper.work
+    work.propose(np.zeros_like(work.mask))
+    report("  again, over an empty mask", *finish(click))
+    time_explaining(viewer, dock)
+    time_correcting(dock, home)
 
 
 def time_strokes(viewer: napari.Viewer, dock: Any, home: Path) -> None:
@@ -124,8 +182,8 @@ def time_strokes(viewer: napari.Viewer, dock: Any, home: Path) -> None:
             finish(partial(viewer.dims.set_current_step, 0, number))
             bare, whole = (seconds(stroke, layer, number, clock=clock) for layer in (plain, ours))
             added.append(whole - bare)
-        report(f"512 x 512 x 600: added to a stroke, {name}", median(added))
-        report("  worst of 30", max(added))
+        report(f"  added to a stroke, {name}", median(added))
+        report("    worst of 30", max(added))
     report("  undo", median(seconds(ours.undo) for _ in range(9)))
     viewer.layers.clear()
 
@@ -147,68 +205,61 @@ def time_worklist(dock: Any, home: Path) -> None:
     report("  refresh after a change", seconds(partial(dock.session.keeper.refresh, force=True)))
 
 
-def follow_memory(viewer: napari.Viewer, dock: Any, home: Path, count: int = 200) -> None:
+def time_cases(viewer: napari.Viewer, dock: Any, home: Path, count: int) -> None:
     import review
 
     (home / "scans").mkdir()
     for number in range(count + 1):
         review.write_scan(home / f"scans/{number}.nii.gz", (2, 512, 512), number)
     dock.project.open(home / "memory", create=True)
-    finish(partial(dock.review.intake.add, home / "scans"))
-    times = []
-    for number in range(1, count + 1):
+    adding = finish(partial(dock.review.intake.add, home / "scans"))
+    report(f"Add {count + 1} scans, show the first and segment two", *adding)
+    keeper, timings, used = dock.session.keeper, [], []
+    for _ in range(count):
         dock.session.case.mask.layer.paint((0, 100, 100), 1)
         for step in range(2):
-            viewer.dims.set_current_step(0, step)
-        first, start = dock.session.keeper.work.id, time.perf_counter()
-        dock.review.accept_and_next()
-        while dock.session.keeper.work.id == first:
-            QApplication.processEvents()
-        times.append(time.perf_counter() - start)
+            finish(partial(viewer.dims.set_current_step, 0, step))
+        first = keeper.work.id
+        timings.append(
+            finish(dock.review.accept_and_next, until=lambda x=first: keeper.work.id != x)
+        )
         finish()
-        if number in (20, count // 2, count):
-            used = psutil.Process().memory_info().rss >> 20
-            print(f"After {number} cases: {used} MB, {len(viewer.layers)} layers")
-    report("Accept and next, until the next is shown", median(times))
+        used.append(psutil.Process().memory_info().rss >> 20)
+    report("  accept and next, until the next is on screen", *typical(timings))
+    report(f"    worst of {count}", *np.max(timings, axis=0))
+    print(f"  memory from the 20th case on: {min(used[19:])} to {max(used[19:])} MB")
 
 
-def main(slices: int, only: str | None, home: Path) -> None:
+def main(slices: int, cases: int, only: str | None, home: Path) -> None:
     viewer = napari.Viewer()
     viewer.window.resize(1366, 768)
+    drawn = viewer.window._qt_viewer.canvas.events.draw
+    drawn.connect(lambda _event: draws.append(-time.thread_time()), position="first")
+    drawn.connect(lambda _event: draws.append(time.thread_time()), position="last")
     QApplication.processEvents()
-    report("Open the dock", seconds(viewer.window.add_plugin_dock_widget, PLUGIN, "TransGUNet"))
+    print(f"{'ms':56}     time    stall   UI CPU  drawing")
+    cpu = time.thread_time()
+    opening = seconds(viewer.window.add_plugin_dock_widget, PLUGIN, "TransGUNet")
+    report("Open the dock, with its imports", opening, opening, time.thread_time() - cpu)
     _, dock = viewer.window.add_plugin_dock_widget(PLUGIN, "TransGUNet")
+    report("  then load libraries in the background", *finish(least=0.3))
     if only != "review":
-        time_segmenting(viewer, dock, slices)
+        time_segmenting(viewer, dock, home, slices)
     if only != "segment":
         viewer.layers.clear()
         dock.tabs.setCurrentIndex(2)
         time_worklist(dock, home)
-        follow_memory(viewer, dock, home)
+        time_cases(viewer, dock, home, cases)
         time_strokes(viewer, dock, home)
     viewer.close()
-
-
-def time_segmenting(viewer: napari.Viewer, dock: Any, slices: int) -> None:
-    click = dock.segment.button.click
-    report(
-        "Open the sample and warm the model", *finish(lambda: viewer.open_sample(PLUGIN, "abdomen"))
-    )
-    report("Sample: first click to mask", *finish(click))
-    report("Sample: later click to mask", *sorted(finish(click) for _ in range(9))[4])
-    open_volume(viewer, dock.session.case.scan, slices)
-    report(f"512 x 512 x {slices}: first click to mask", *finish(click))
-    work = dock.session.keeper.work
-    work.propose(np.zeros_like(work.mask))
-    report(f"512 x 512 x {slices}: over an empty mask, with undo", *finish(click))
-    time_explaining(viewer, dock)
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--slices", type=int, default=300, help="at least 20")
+    parser.add_argument("--cases", type=int, default=100, help="at least 20")
     parser.add_argument("--only", choices=["segment", "review"])
     arguments = parser.parse_args()
     with TemporaryDirectory() as scratch:
         os.environ["XDG_DATA_HOME"] = scratch
-        main(arguments.slices, arguments.only, Path(scratch))
+        main(arguments.slices, arguments.cases, arguments.only, Path(scratch))

@@ -91,6 +91,7 @@ def reviewed_case(home: Path) -> Case:
     with Project(home / "one", create=True) as project:
         (case,) = project.add(write_scan(home / "one.nii", (4, 4, 4)))
         project.open(case.id).accept()
+        project.flush()
         return project.case(case.id)
 
 

@@ -46,8 +46,8 @@ class Dock(QWidget):
         self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
         self._restyle()
         self.wires.connect(self.session.viewer.events.theme, self._restyle)
+        warm(self.session)
         wires = self.wires
-        warm(self.session.viewer, wires)
         self.destroyed.connect(lambda *_: wires.close())
         if app := QCoreApplication.instance():
             app.aboutToQuit.connect(self._unplug)

@@ -6,6 +6,7 @@ result that is already on its way, which a closed dock needs.
 
 import logging
 from collections.abc import Callable
+from functools import cache
 from threading import Event, Thread
 from typing import Any, ClassVar
 
@@ -40,12 +41,19 @@ class _Post(QObject):
         letter()
 
 
+_post = cache(_Post)
+
+
+def soon(action: Callable[[], object]) -> None:
+    """From the UI thread: do this once the event in hand is over, before anything is drawn."""
+    _post().sent.emit(action)
+
+
 class Job:
     """Runs `work(job)` in a thread. Callbacks run on the UI thread, and never after `cancel`."""
 
     running: ClassVar[set["Job"]] = set()
     """The jobs whose outcome has not reached the UI thread yet."""
-    _post: ClassVar[_Post | None] = None
 
     def __init__(
         self,
@@ -53,7 +61,7 @@ class Job:
         done: Callable[[Any], object] = lambda _result: None,
         failed: Callable[[str], object] = show_error,
     ) -> None:
-        Job._post = self._mail = Job._post or _Post()
+        self._mail = _post()
         self._cancelled = Event()
         self.running.add(self)
         Thread(target=self._run, args=(work, done, failed), name="transgunet").start()

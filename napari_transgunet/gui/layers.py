@@ -64,6 +64,7 @@ def image_layer(scan: Scan) -> LayerData:
         "rgb": scan.is_rgb,
         "metadata": {KEY: Tag(grid, data=data)},
         "interpolation2d": "linear",
+        "axis_labels": ["slice"] * 3 if scan.is_volume else None,  # whichever has the slider
         **proportions(grid),
     }
     if not scan.is_rgb:

@@ -1,6 +1,7 @@
 """Keeping layers exactly on their image, and finding the viewer's place in a scan."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from functools import partial
 from itertools import product
 from typing import Any
@@ -11,9 +12,9 @@ from napari.layers import Image, Labels, Layer
 from napari.utils.colormaps import DirectLabelColormap
 from napari.utils.transforms import Affine
 from numpy.typing import ArrayLike
-from qtpy.QtCore import QTimer
 
 from napari_transgunet.gui.grid import Grid
+from napari_transgunet.gui.jobs import soon
 from napari_transgunet.gui.layers import ASIDE, assign
 from napari_transgunet.gui.strokes import defer_tools
 
@@ -76,25 +77,35 @@ def add_aside(
     viewer: ViewerModel, layer: Layer, image: Image, grid: Grid, on_top: bool = True
 ) -> None:
     """Add a layer that is only to be looked at, leaving the selection as it is."""
-    active = viewer.layers.selection.active
     layer.metadata[ASIDE] = True
     Follower(layer, image, grid)
     if isinstance(layer, Labels):
         defer_tools(layer)
-    viewer.layers.insert(len(viewer.layers) if on_top else viewer.layers.index(image) + 1, layer)
+    add_unselected(viewer, layer, None if on_top else viewer.layers.index(image) + 1)
     layer.editable = False
-    viewer.layers.selection.active = active
 
 
-def discard(viewer: ViewerModel, layer: Layer | None) -> None:
-    if layer is not None and layer in viewer.layers:
-        viewer.layers.remove(layer)
+def add_unselected(viewer: ViewerModel, layer: Layer, place: int | None = None) -> None:
+    """On top by default. Selecting it and going back would take a third longer."""
+    layers = viewer.layers
+    layers._activate_on_insert = False
+    try:
+        layers.insert(len(layers) if place is None else place, layer)
+    finally:
+        layers._activate_on_insert = True
 
 
-def discard_soon(viewer: ViewerModel, layer: Layer | None) -> None:
+def discard(viewer: ViewerModel, *layers: Layer | None) -> None:
+    """Those that are in the viewer. Together, as napari tidies up at length after each removal."""
+    with viewer.layers.batched_update() if len(layers) > 1 else nullcontext():
+        for layer in layers:
+            if layer is not None and layer in viewer.layers:
+                viewer.layers.remove(layer)
+
+
+def discard_soon(viewer: ViewerModel, *layers: Layer | None) -> None:
     """For a listener, as napari may be in the middle of deleting that layer among others."""
-    if layer is not None:
-        QTimer.singleShot(0, partial(discard, viewer, layer))
+    soon(partial(discard, viewer, *layers))
 
 
 def layer_index(image: Image, grid: Grid, world: Sequence[float]) -> np.ndarray:
@@ -134,12 +145,32 @@ def show_slice(dims: Dims, image: Image, grid: Grid, axis: int, number: int) -> 
     dims.set_point(dims.ndim - image.ndim + moved, world[moved])
 
 
+def leave_empty_slice(dims: Dims, image: Image, grid: Grid, mask: np.ndarray) -> None:
+    """If the slice in view has nothing of a mask on the scan's grid, go to about its fullest."""
+    if (axis := viewed_axis(dims, image, grid)) is None:
+        return
+    slices = np.moveaxis(mask, axis, 0)
+    if not slices[viewed_index(dims, image, grid)[axis]].any():
+        step = max(1, min(slices.shape[1:]) // 128)
+        if (counts := np.count_nonzero(slices[:, ::step, ::step], axis=(1, 2))).any():
+            show_slice(dims, image, grid, axis, int(counts.argmax()))
+
+
 def stay_inside(dims: Dims, image: Image, grid: Grid) -> None:
     """Bring back a slider that has left the scan, as it can where a larger one is open too."""
     if (axis := viewed_axis(dims, image, grid)) is not None:
         across = grid.layer_axis(axis)
         if not 0 <= round(layer_index(image, grid, dims.point)[across]) < grid.shape[across]:
             show_slice(dims, image, grid, axis, int(viewed_index(dims, image, grid)[axis]))
+
+
+def fill_canvas(viewer: ViewerModel, image: Image) -> None:
+    """In 2D. napari's own fitting counts hidden layers, or fails on a picture beside a volume."""
+    dims, camera, extent = viewer.dims, viewer.scene.camera, image.extent
+    shown = [axis - dims.ndim for axis in dims.displayed]
+    sides = np.ptp(extent.world[:, shown], axis=0) + extent.step[shown]
+    camera.center = extent.world[:, shown].mean(0).tolist()
+    camera.zoom = 0.95 * float(np.min(viewer.canvas.size / sides))
 
 
 def centre_on(viewer: ViewerModel, image: Image, grid: Grid, index: Sequence[int]) -> None:

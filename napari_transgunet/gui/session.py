@@ -23,8 +23,12 @@ from napari_transgunet.gui.layers import (
     tag_of,
 )
 from napari_transgunet.gui.mask_layer import MaskLayer
+from napari_transgunet.gui.opengl import mend_removal
 from napari_transgunet.gui.placement import (
+    add_unselected,
     coincide,
+    discard_soon,
+    fill_canvas,
     layer_index,
     placement,
     show_plane,
@@ -99,8 +103,8 @@ class Session:
         self.viewer = viewer
         self.image: Image | None = None
         self.cases: list[Case] = []
+        mend_removal(viewer)
         self._compass = Compass(viewer)
-        self._adding = False
         # napari refers weakly to bound methods; this function lets the viewer keep its session.
         viewer.layers.events.removed.connect(lambda event: self._on_removed(event.value))
         viewer.layers.events.inserted.connect(self._on_inserted, position="last")
@@ -129,7 +133,11 @@ class Session:
         """Make this the case's mask, and add its layer to the viewer if it is not there."""
         case.masks[:] = [*(other for other in case.masks if other is not mask), mask]
         if mask.layer not in self.viewer.layers:
-            self._insert(case, mask.layer)
+            if case is self.case:
+                self.viewer.add_layer(mask.layer)
+            else:
+                mask.layer.visible = False
+                add_unselected(self.viewer, mask.layer)
         self.mask_added.emit(case)
 
     def remove_mask(self, layer: Layer) -> None:
@@ -139,14 +147,14 @@ class Session:
                 case.masks.remove(mask)
                 self.mask_removed.emit(case, mask)
 
-    def _insert(self, case: Case, layer: Labels) -> None:
-        active, is_current = self.viewer.layers.selection.active, case is self.case
-        self._adding = not is_current
-        self.viewer.add_layer(layer)
-        self._adding = False
-        if not is_current:
-            layer.visible = False
-            self.viewer.layers.selection.active = active
+    def layers_of(self, case: Case) -> list[Layer]:
+        """Its masks, then its image."""
+        return [*filter(case.holds, self.viewer.layers), case.image]
+
+    def is_dispensable(self, case: Case) -> bool:
+        """Whether its layers hold nothing but our reader's scan, and masks that a project keeps."""
+        kept = [case.image, *(mask.layer for mask in case.masks)]
+        return bool(own_grid(case.image)) and {*self.layers_of(case)} <= {*kept}
 
     def _register(self, layer: Layer) -> None:
         if is_scan(layer):
@@ -160,6 +168,7 @@ class Session:
         if is_scan(layer) and (grid := own_grid(layer)):
             self._focus(layer)
             self.present(layer, grid)  # again, now that napari has made room for it
+            self._put_samples_away(layer)
         elif case and isinstance(layer, Labels) and not {KEY, ASIDE} & layer.metadata.keys():
             # Drawn by hand on this scan, whichever other scan of the same size is opened later.
             options = layer.as_layer_data_tuple()[1]
@@ -168,13 +177,21 @@ class Session:
             ):
                 layer.metadata[KEY] = Tag(case.grid)
 
+    def _put_samples_away(self, opened: Image) -> None:
+        """Those that nobody worked on. The program starts with one, which is then in the way."""
+        for case in self.cases:
+            is_sample = case.image.source.sample and case.image is not opened
+            is_untouched = all(work.id not in work.project for work in case.works.values())
+            if is_sample and is_untouched and self.is_dispensable(case):
+                discard_soon(self.viewer, *self.layers_of(case))
+
     def present(self, image: Image, grid: Grid) -> None:
         """The middle slice, in the plane that it was acquired in."""
         dims = self.viewer.dims
         show_plane(dims, image, grid, 0 if grid.scan.is_volume else None)
         middle = image.data_to_world(np.subtract(grid.shape, 1) // 2)
         dims.set_point(range(dims.ndim - image.ndim, dims.ndim), middle)
-        self.viewer.reset_view()
+        fill_canvas(self.viewer, image)
 
     def _on_removed(self, layer: Layer) -> None:
         for case in list(self.cases):
@@ -197,8 +214,6 @@ class Session:
     def _on_selected(self) -> None:
         layers = self.viewer.layers
         active = layers.selection.active
-        if self._adding:
-            return
         if active is not None and active in layers and is_scan(active):
             self._register(active)
             self._focus(active)
@@ -222,7 +237,7 @@ class Session:
         """Scans all start at the viewer's origin, so one's mask would seem to be another's."""
         for case in self.cases if self.image else ():
             if own_grid(case.image) or own_grid(self.image) or case.image is self.image:
-                for layer in (case.image, *filter(case.holds, self.viewer.layers)):
+                for layer in self.layers_of(case):
                     assign(layer, {"visible": case.image is self.image})
         for layer in self.viewer.layers if self.image else ():
             is_mask = isinstance(layer, Labels) and tag_of(layer.metadata)

@@ -3,11 +3,10 @@
 import gc
 from importlib import import_module
 
-from napari.components import ViewerModel
 from qtpy.QtCore import QTimer
 
 from napari_transgunet.gui.jobs import Job
-from napari_transgunet.gui.wires import Wires
+from napari_transgunet.gui.session import Session
 
 _LIBRARIES = ("scipy.ndimage", "pandas", "skimage.color.colorconv", "huggingface_hub.file_download")
 """Else imported on the UI thread, by napari's first layers and by the model picker."""
@@ -20,19 +19,19 @@ def load_libraries() -> None:
         import_module(name)
 
 
-def warm(viewer: ViewerModel, wires: Wires) -> None:
+def warm(session: Session) -> None:
     """napari collects garbage whenever a layer is removed, and nearly all of that time goes to
-    what the libraries hold for good. So that is frozen for as long as the dock is open, but never
+    what the libraries hold for good. So that is frozen until the window closes, but never
     together with a layer, whose memory could then not be freed."""
 
     def freeze(_result: None = None) -> None:
-        if not viewer.layers:
+        if not (session.viewer.layers or session.keeper.is_closed):
             gc.freeze()
 
+    def thaw() -> None:
+        if session.keeper.is_closed:
+            gc.unfreeze()
+
     freeze()
-    wires.callback(gc.unfreeze)
-    delay = QTimer()
-    delay.setSingleShot(True)
-    delay.timeout.connect(lambda: wires.callback(Job(lambda _job: load_libraries(), freeze).cancel))
-    delay.start(_AFTER_MS)
-    wires.callback(delay.stop)
+    session.keeper.leaving.connect(thaw)
+    QTimer.singleShot(_AFTER_MS, lambda: Job(lambda _job: load_libraries(), freeze))

@@ -275,7 +275,7 @@ def test_every_export_of_the_scan_in_view(dock, viewer, tmp_path, kind):
     dock.review.exports.export(tmp_path / "out", kind)
     settle()
     assert (dock.review.tasks.status.text(), dock.review.tasks.problem.text()) == (
-        "Exported to out.",
+        f"Exported to {tmp_path / 'out'}.",
         "",
     )
     assert any((tmp_path / "out").iterdir())

@@ -70,6 +70,20 @@ def test_the_slice_in_view_comes_first_and_cancel_leaves_nothing(dock, viewer, m
     assert dock.segment.button.isEnabled()
 
 
+@pytest.mark.parametrize("how", ["segment", "worklist"])
+def test_a_first_mask_is_brought_into_view(dock, viewer, tmp_path, how):
+    array = body()
+    array[2:] = array[0, 16:] = 10
+    if how == "segment":
+        open_body(viewer, tmp_path, FLIPPED, array=array)
+        segment(dock)
+    else:
+        builders.nifti(tmp_path / "body.nii", array)
+        dock.review.intake.add(tmp_path)
+        settle()
+    assert np.count_nonzero(viewer.layers[-1].data[viewer.dims.current_step[0]]) == 16 * 24
+
+
 def test_a_failure_is_a_sentence_and_leaves_the_mask(dock, viewer, model, tmp_path, notices):
     open_body(viewer, tmp_path)
     before = segment(dock).array.copy()
@@ -152,7 +166,14 @@ def rgba(grey):
     return np.stack([grey, grey, grey, np.full_like(grey, 255)], -1).astype(np.uint8)
 
 
+def holed(grey):
+    values = grey.astype(np.float32)
+    values[40:50, 60:70], values[55, 5] = np.nan, -np.inf
+    return values
+
+
 FOREIGN = {
+    "float": lambda: (holed(body()[0]), {"contrast_limits": (0, 255)}),
     "dask": lambda: (dask.array.from_array(body(), (1, 64, 96)), {"scale": (3, -1, 2)}),
     "multiscale": lambda: ([body()[0], body()[0, ::2, ::2]], {"translate": (7, -9)}),
     "rgba": lambda: (rgba(body()[0]), {"rotate": 30, "scale": (1, 2)}),

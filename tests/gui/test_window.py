@@ -6,9 +6,11 @@ import sys
 import numpy as np
 import pytest
 from qtpy.QtCore import QPoint, Qt
+from qtpy.QtGui import QOpenGLContext
 from qtpy.QtWidgets import QScrollArea
 
 from napari_transgunet import read_scan
+from tests import tiny
 from tests.gui.helpers import PLUGIN, letters, open_body, segment, settle
 from tests.scans import builders
 
@@ -118,3 +120,21 @@ def test_a_polygon_clicked_in_a_coronal_view_is_exported_there(model, window, tm
     settle()
     exported = read_scan(tmp_path / "out/a.nii.gz").array
     assert dock.session.case.grid.view.apply(exported)[4, :, 4].tolist() == [*range(1, 10)]
+
+
+def test_removing_layers_under_a_notification_does_not_crash(model, window, tmp_path, qtbot):
+    """Here it is napari's own, on the units of a picture beside the sample."""
+    viewer, dock = window
+    viewer.open_sample(PLUGIN, "abdomen")
+    segment(dock)
+    canvas, contexts = viewer.window._qt_viewer.canvas._scene_canvas, []
+    flush = canvas.context.flush_commands
+    canvas.context.flush_commands = lambda *event: (
+        contexts.append(QOpenGLContext.currentContext()),
+        flush(*event),
+    )
+    tiny.save_picture(tmp_path / "disc.png", tiny.disc(0)[0])
+    viewer.open(tmp_path / "disc.png", plugin=PLUGIN)
+    settle()
+    assert [layer.name for layer in viewer.layers] == ["disc"]
+    assert set(contexts) == {canvas.native.context()}

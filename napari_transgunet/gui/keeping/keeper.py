@@ -38,6 +38,7 @@ class Keeper:
         self.desk = Desk()
         self.masks: list[MaskLayer] = []
         """Also those whose scan has been closed."""
+        self.is_closed = False
         self._told: object = None
         self._search: Job | None = None
         self.loose, self.guard = LooseLayers(session, self), Guard(viewer, self)
@@ -149,7 +150,9 @@ class Keeper:
         self.desk.flush()
 
     def close(self, discard: bool = False) -> None:
-        self._timer.stop()
+        if not self.is_closed:  # A second call can come after Qt has deleted the timer.
+            self._timer.stop()
+        self.is_closed = True
         if self._search:
             self._search.cancel()
         self.leaving.emit()

@@ -46,7 +46,7 @@ class Exports(QWidget):
             ids += [work.id] if work and work.id not in project else []
             self._tasks.start(
                 "Exporting",
-                f"Exported to {folder.name}.",
+                f"Exported to {folder}.",
                 lambda _job: export(project, folder, format, ids, only),
             )
 

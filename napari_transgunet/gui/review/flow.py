@@ -11,18 +11,17 @@ from napari_transgunet.errors import InputError
 from napari_transgunet.gui.chooser import choose
 from napari_transgunet.gui.jobs import Job
 from napari_transgunet.gui.layers import LayerData, image_layer
+from napari_transgunet.gui.placement import leave_empty_slice
+from napari_transgunet.gui.review.models import Models
 from napari_transgunet.gui.review.stage import stage
 from napari_transgunet.gui.session import Case, Session
 from napari_transgunet.gui.wires import Wires
-from napari_transgunet.models.model import Model
 from napari_transgunet.projects.jobs import prepare
 from napari_transgunet.projects.project import Project
 from napari_transgunet.projects.work import Work
 from napari_transgunet.scans.choices import ChoiceNeeded
-from napari_transgunet.scans.scan import Scan
 
 _UNSEEN_S = 0.2
-_BARE = "No model is ready for this case. Draw it with Click, or try Segment all."
 
 
 @dataclass(eq=False)
@@ -35,6 +34,8 @@ class _Load:
     image: LayerData | None = None
     case: Case | None = None
     """Once it is in the viewer."""
+    point: tuple[float, ...] = ()
+    """Where the sliders were then."""
 
 
 class Flow:
@@ -44,12 +45,12 @@ class Flow:
     def __init__(
         self,
         session: Session,
-        model_for: Callable[[Project, Scan], Model | None],
+        models: Models,
         following: Callable[[str], str | None],
         wires: Wires,
     ) -> None:
         self._session, self._keeper = session, session.keeper
-        self._model_for, self._following = model_for, following
+        self._models, self._following = models, following
         self._wanted: _Load | None = None
         self._ahead: _Load | None = None
         self._shown_at = 0.0
@@ -109,7 +110,9 @@ class Flow:
             except ChoiceNeeded as need:
                 return need
             image = image_layer(work.scan)
-            model = self._model_for(project, work.scan) if work.state.summary.awaits_model else None
+            model = (
+                self._models.ready(project, work.scan) if work.state.summary.awaits_model else None
+            )
             steps = prepare(project, id, model)
             job.tell(self._on_opened, load, work, image)
             for step in steps:
@@ -156,14 +159,18 @@ class Flow:
                 self._drop(load)
                 self._on_failed(load, str(error))
                 return
-            self._shown_at = time.monotonic()
+            self._shown_at, load.point = time.monotonic(), self._session.viewer.dims.point
         load.case.is_busy = load.job is not None
         if load.job is None:
             self._wanted, result = None, load.work.result
             if result:
+                dims = self._session.viewer.dims
+                if load.case is self._session.case and dims.point == load.point:
+                    leave_empty_slice(dims, load.case.image, load.case.grid, load.work.mask)
                 load.case.results[()] = result
                 self._session.segmented.emit(load.case)
             is_bare = load.work.state.summary.stage == "new"
-            self.said.emit(_BARE * is_bare, " ".join(result.warnings) if result else "")
+            advice = self._models.advice(load.project) if is_bare else ""
+            self.said.emit(advice, "\n\n".join(result.warnings) if result else "")
             self.look_ahead()
         self._keeper.refresh()

@@ -11,7 +11,7 @@ from napari_transgunet.gui import asking
 from napari_transgunet.gui.jobs import Job
 from napari_transgunet.gui.keeping.keeper import Keeper
 from napari_transgunet.gui.parts import button, column, entry, menu_button, row
-from napari_transgunet.gui.review.models import Models
+from napari_transgunet.gui.review.models import Models, first_scan
 from napari_transgunet.gui.review.tasks import Tasks
 from napari_transgunet.gui.review.worklist import Worklist
 from napari_transgunet.projects import importing, jobs
@@ -19,6 +19,8 @@ from napari_transgunet.projects.jobs import Progress
 from napari_transgunet.projects.project import Project
 from napari_transgunet.scans.finding import find_scans
 
+NEW_TASK = "Start a new task"
+_STRANGE = "These scans are unlike those that the best-suited model learned from."
 _DOTS = "\N{HORIZONTAL ELLIPSIS}"
 
 
@@ -57,25 +59,34 @@ class Intake(QWidget):
 
     def refresh(self) -> None:
         cases = self._worklist.model.cases.values()
-        self.segment_button.setEnabled(any(case.summary.awaits_model for case in cases))
+        has_model = (project := self._keeper.project) and not self._models.has_none_for(project)
+        is_waiting = any(case.summary.awaits_model for case in cases)
+        self.segment_button.setEnabled(bool(has_model and is_waiting))
         self.more.setEnabled(bool(cases) or self._keeper.work is not None)
         self._import_one.setEnabled(self._keeper.work is not None)
         self._patient.setEnabled(self._worklist.current is not None)
 
     def add(self, folder: Path) -> None:
         """To the open project, or else to the default one of the model that suits the scans."""
-        desk, shown = self._keeper.desk, self._keeper.project
+        shown = self._keeper.project
+        if shown and not shown.is_default:
+            self._add(folder, lambda: shown)
+            return
 
-        def steps(job: Job) -> Iterator[Progress]:
-            project = shown
-            if project is None or project.is_default:
-                key = self._models.key_for(None, find_scans(folder))
-                project = desk.default(self._models.card(key))
-            new = project.add(folder)
-            job.tell(self._on_added, project, {case.id for case in new})
-            yield Progress(1, note=None if new else "These scans are all listed already.")
+        def pick() -> tuple[str, bool]:
+            scan = first_scan(find_scans(folder))
+            key = self._models.key_for(None, scan)
+            return key, self._models.is_stranger(key, scan)
 
-        self._tasks.start("Looking for scans", "", steps)
+        def start(picked: tuple[str, bool]) -> None:
+            card, is_stranger = self._models.card(picked[0]), picked[1]
+            if card and is_stranger:
+                if (answer := asking.ask(_STRANGE, NEW_TASK, f"Use {card.name}")) is None:
+                    return
+                card = None if answer == NEW_TASK else card
+            self._add(folder, partial(self._keeper.desk.default, card))
+
+        self._tasks.look_up("Looking for scans", pick, start)
 
     def segment_all(self) -> None:
         if (project := self._keeper.project) is None:
@@ -100,12 +111,9 @@ class Intake(QWidget):
             say(f"Segmenting all{_DOTS}")
             return jobs.segment_all(project, model, ids)
 
-        def pick(_job: Job) -> Iterator[Progress]:
-            keys.append(self._models.key_for(project, paths))
-            yield Progress(0)
-
-        keys: list[str] = []
-        self._tasks.start("Choosing the model", "", pick, lambda: start(keys[0]))
+        self._tasks.look_up(
+            "Choosing the model", lambda: self._models.key_for(project, first_scan(paths)), start
+        )
 
     def import_masks(self, folder: Path) -> None:
         if project := self._keeper.project:
@@ -135,6 +143,14 @@ class Intake(QWidget):
 
         if project:
             self._tasks.start("Looking for the scans", "Relinked.", steps)
+
+    def _add(self, folder: Path, home: Callable[[], Project]) -> None:
+        def steps(job: Job) -> Iterator[Progress]:
+            new = (project := home()).add(folder)
+            job.tell(self._on_added, project, {case.id for case in new})
+            yield Progress(1, note=None if new else "These scans are all listed already.")
+
+        self._tasks.start("Looking for scans", "", steps)
 
     def _on_added(self, project: Project, new: set[str]) -> None:
         self._keeper.desk.chosen = project

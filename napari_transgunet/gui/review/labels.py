@@ -9,7 +9,7 @@ from qtpy.QtWidgets import QColorDialog, QWidget
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.gui.jobs import Job
-from napari_transgunet.gui.parts import button, column, row, table
+from napari_transgunet.gui.parts import Text, button, column, row, table
 from napari_transgunet.gui.placement import centre_on
 from napari_transgunet.gui.review.label_table import NAME, SHOWN, LabelTable
 from napari_transgunet.gui.session import Session
@@ -18,6 +18,7 @@ from napari_transgunet.measuring.sizes import Size
 from napari_transgunet.projects.records import ProjectLabel
 
 _MOST_ROWS = 5
+_NO_LABELS = "A click or a stroke starts label 1; double-click it here to name it."
 
 
 class LabelList(QWidget):
@@ -29,14 +30,16 @@ class LabelList(QWidget):
         self._layers_wires = wires.enter_context(Wires())
         self.model = LabelTable()
         self.model.asked.connect(self.change)
-        self.table = table(self.model, "The project's labels", [None, 50, 46, 46, 32, 32])
+        self.table = table(self.model, "The project's labels", [None, 46, 44, 42, 28, 32])
         self.table.horizontalHeader().setSectionsClickable(False)
         self.table.clicked.connect(self._on_clicked)
         self.add_button = button("Add label", "Add a label to the project, and name it", self.add)
         tip = "Choose the selected label's colour"
         self.colour_button = button("Colour\N{HORIZONTAL ELLIPSIS}", tip, self._ask_colour)
         self.jump_button = button("Jump to", "Go to where the selected label is largest", self.jump)
-        column(self.table, row(self.add_button, self.colour_button, self.jump_button), into=self)
+        self.empty = Text(role="hint")
+        buttons = row(self.add_button, self.colour_button, self.jump_button)
+        column(self.table, self.empty, buttons, into=self)
         for signal in (session.case_changed, session.mask_added, session.mask_removed):
             wires.connect(signal, self._follow_layer)
         wires.callback(self._stop)
@@ -52,7 +55,9 @@ class LabelList(QWidget):
     def refresh(self) -> None:
         project = self._keeper.project
         self.model.show_labels(project.labels if project else ())
-        rows = min(max(len(self.model.labels), 1), _MOST_ROWS)
+        rows = min(len(self.model.labels), _MOST_ROWS)
+        self.table.setVisible(rows > 0)
+        self.empty.say("" if rows else _NO_LABELS)
         header = self.table.horizontalHeader().sizeHint().height()
         self.table.setFixedHeight(
             header + rows * self.table.verticalHeader().defaultSectionSize() + 2

@@ -14,7 +14,17 @@ from napari_transgunet.projects.project import Project
 from napari_transgunet.scans.reading import read_scan
 from napari_transgunet.scans.scan import Scan
 
-_TRIED = 5
+_TRIED, _SAMPLED = 5, 9
+_BY_HAND = "Draw this case with Click (Q), then accept it."
+_NOT_READY = "This case has no mask yet. Click Segment all, or draw it with Click (Q)."
+
+
+def first_scan(paths: Sequence[Path]) -> Scan | None:
+    """The first of these that can be read, which stands for them all."""
+    for path in paths[:_TRIED]:
+        with suppress(InputError):
+            return read_scan(path)
+    return None
 
 
 class Models:
@@ -24,12 +34,25 @@ class Models:
     def card(self, key: str) -> Card | None:
         return self._shelf.cards.get(key)
 
-    def key_for(self, project: Project | None, paths: Sequence[Path]) -> str:
-        """Going by the first of these scans that can be read."""
-        for path in paths[:_TRIED]:
-            with suppress(InputError):
-                return self._picker.key_for(read_scan(path), project)
-        return self._picker.key
+    def key_for(self, project: Project | None, scan: Scan | None) -> str:
+        return self._picker.key_for(scan, project) if scan else self._picker.key
+
+    def is_stranger(self, key: str, scan: Scan | None) -> bool:
+        """Whether a model that was only suggested has never seen the like of this scan."""
+        if not (key and scan) or self._picker.is_users_choice or self._shelf.needs_download(key):
+            return False
+        result = self._shelf.model(key).begin(scan)
+        count = 1 if result.axis is None else scan.geometry.shape[result.axis]
+        for number in {count * part // (_SAMPLED + 1) for part in range(1, _SAMPLED + 1)}:
+            list(result.fill(number, alone=True))
+        return result.is_unfamiliar
+
+    def has_none_for(self, project: Project) -> bool:
+        return self._picker.has_none_for(project)
+
+    def advice(self, project: Project) -> str:
+        """For a case that has opened with no mask."""
+        return _BY_HAND if self.has_none_for(project) else _NOT_READY
 
     def load(self, project: Project, key: str, *listeners: Callable[[Any], None]) -> Model:
         """The first that is used becomes the project's model. `listeners` are `Shelf.model`'s."""

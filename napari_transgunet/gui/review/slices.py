@@ -79,7 +79,9 @@ class Slices(QWidget):
         self.strip.setVisible(is_volume)
         self.scope.setVisible(is_volume)
         self._describe(work, states, number, place)
-        self.accept_button.setEnabled(self.is_ready)
+        for widget in (self.labels, self.accept_button):  # else Accept and next does all there is
+            widget.setVisible(is_volume or len(work.project.labels) > 1)
+        self.accept_button.setEnabled(self.is_ready and (is_volume or bool(states[0] != ACCEPTED)))
         self.back_button.setEnabled(self.is_ready and bool((states >= PARTLY).any()))
 
     def chosen_range(self) -> list[int]:

@@ -1,4 +1,4 @@
-"""Putting a project's case into the viewer, in place of its others."""
+"""Putting a project's case into the viewer, in place of the other scans."""
 
 from napari.layers import Image, Labels
 
@@ -18,16 +18,8 @@ def stage(session: Session, work: Work, scan: LayerData) -> Case:
     brush = {name: getattr(layer, name) for name in _BRUSH} if layer else {}
     leaving = [case for case in session.cases if _can_go(session, case, work)]
     kept = _reusable(before, scan) if before in leaving else None
-    going = [
-        layer
-        for case in leaving
-        for layer in (*filter(case.holds, viewer.layers), case.image)
-        if layer not in (kept or ())
-    ]
-    if going:
-        with viewer.layers.batched_update():  # napari collects garbage after each removal
-            for layer in going:
-                discard(viewer, layer)
+    going = [layer for case in leaving for layer in session.layers_of(case)]
+    discard(viewer, *(layer for layer in going if layer not in (kept or ())))
     if kept:
         session.keeper.release(kept[1])
         refill(kept[0], scan)
@@ -40,6 +32,7 @@ def stage(session: Session, work: Work, scan: LayerData) -> Case:
         session.keeper.show(case, work, alone=True, spare=kept[1] if kept else None)
         if kept:
             session.present(case.image, case.grid)
+            viewer.status = "Ready"  # It names the layer that was last under the mouse.
     finally:
         case.is_busy = False
     if case.mask and not kept:
@@ -49,9 +42,10 @@ def stage(session: Session, work: Work, scan: LayerData) -> Case:
 
 
 def _can_go(session: Session, case: Case, work: Work) -> bool:
-    """Whether all that it shows is in the work's project, or was never edited."""
+    """Whether all that it shows is in a project, or was never edited."""
     is_ours = any(other.project is work.project for other in case.works.values())
-    return is_ours and not any(map(case.holds, session.keeper.loose.unsaved))
+    is_unsaved = any(map(case.holds, session.keeper.loose.unsaved))
+    return (is_ours and not is_unsaved) or session.is_dispensable(case)
 
 
 def _reusable(case: Case | None, scan: LayerData) -> tuple[Image, Labels] | None:

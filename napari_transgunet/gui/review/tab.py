@@ -16,6 +16,7 @@ from napari_transgunet.gui.review.intake import Intake
 from napari_transgunet.gui.review.labels import LabelList
 from napari_transgunet.gui.review.models import Models
 from napari_transgunet.gui.review.original import Original
+from napari_transgunet.gui.review.remarks import Remarks
 from napari_transgunet.gui.review.tasks import Tasks
 from napari_transgunet.gui.review.worklist import Worklist
 from napari_transgunet.gui.segment.picker import ModelPicker
@@ -27,6 +28,7 @@ from napari_transgunet.projects.project import Project
 from napari_transgunet.projects.work import Work
 
 KEY, SKIP_KEY = "G", "N"
+_NONE_LEFT = "No other case is waiting. Export, fine-tune in the Train tab, or add scans."
 
 
 class ReviewTab(QWidget):
@@ -38,9 +40,9 @@ class ReviewTab(QWidget):
         self._session, self._keeper = session, session.keeper
         self._is_plugged = True
         self.tasks, models = Tasks(), Models(shelf, picker)
-        self.status, self.problem = Text(role="hint"), Text(role="warning")
+        self.status, self.problem = Text(role="hint"), Remarks()
         self.worklist = Worklist(self._keeper, self.open)
-        self.flow = Flow(session, models.ready, self.worklist.model.following, wires)
+        self.flow = Flow(session, models, self.worklist.model.following, wires)
         self.intake = Intake(self._keeper, models, self.tasks, self.worklist, self.open)
         self.labels = LabelList(session, self._complain, wires)
         self.slices = slices.Slices(session, self._complain, wires)
@@ -51,6 +53,8 @@ class ReviewTab(QWidget):
         self._build()
         self.tasks.ended.connect(self._on_task_ended)
         wires.connect(self.flow.said, self._say)
+        picker.changed.connect(self.intake.refresh)
+        wires.connect(session.case_changed, self.tasks.forget)
         wires.connect(self._keeper.leaving, self.tasks.cancel)
         for signal in (self._keeper.changed, session.case_changed, session.mask_removed):
             wires.connect(signal, self._refresh)
@@ -99,7 +103,7 @@ class ReviewTab(QWidget):
             self.open(project, id)
             self._refresh()
         elif project:
-            self._say("No other case is waiting. Export, or add more scans.", "")
+            self._say(_NONE_LEFT, "")
 
     def _go_on(self, accepted: Work) -> None:
         if self._is_plugged and self._keeper.work is accepted:

@@ -1,16 +1,18 @@
 """One long job on a project at a time, with its progress and what came of it."""
 
 from collections.abc import Callable, Iterator
+from typing import TypeVar
 
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QWidget
 
 from napari_transgunet.gui.busy import Busy
 from napari_transgunet.gui.jobs import Job
-from napari_transgunet.gui.parts import Text, column, plain_tip
+from napari_transgunet.gui.parts import Text, column
+from napari_transgunet.gui.review.remarks import Remarks
 from napari_transgunet.projects.jobs import Progress
 
-_LISTED = 20
+T = TypeVar("T")
 
 
 class Tasks(QWidget):
@@ -23,7 +25,7 @@ class Tasks(QWidget):
         self._notes: list[str] = []
         self.busy = Busy("Stop; what is done is kept", self.cancel)
         self.busy.bar.setToolTip("You can go on reviewing meanwhile")
-        self.status, self.problem = Text(role="hint"), Text(role="warning")
+        self.status, self.problem = Text(role="hint"), Remarks()
         column(self.busy, self.status, self.problem, into=self)
         self.hide()
 
@@ -52,6 +54,21 @@ class Tasks(QWidget):
         self.job = Job(work, finish, self._fail)
         self.say(f"{doing}\N{HORIZONTAL ELLIPSIS}")
 
+    def look_up(self, doing: str, work: Callable[[], T], then: Callable[[T], object]) -> None:
+        """A job of one step, whose answer is wanted here."""
+        found: list[T] = []
+
+        def steps(_job: Job) -> Iterator[Progress]:
+            found.append(work())
+            yield from ()
+
+        self.start(doing, "", steps, lambda: then(*found))
+
+    def forget(self) -> None:
+        """Good news is old once another case is in view."""
+        if not (self.job or self.problem.text()):
+            self.say("")
+
     def cancel(self) -> None:
         if self.job:
             self.job.cancel()
@@ -60,7 +77,6 @@ class Tasks(QWidget):
     def say(self, status: str, problem: str = "") -> None:
         self.status.say(status)
         self.problem.say(problem)
-        self.problem.setToolTip("")
         self.setVisible(bool(self.job or status or problem))
 
     def complain(self, problem: str) -> None:
@@ -80,7 +96,5 @@ class Tasks(QWidget):
         self.busy.end()
         if status and self._problems:
             status = f"{status} Left out: {len(self._problems)}."
-        more = f" Hover for {len(remarks) - 1} more." * (len(remarks) > 1)
-        self.say(status, remarks[0] + more if remarks else "")
-        self.problem.setToolTip(plain_tip("\n\n".join(remarks[:_LISTED])))
+        self.say(status, "\n\n".join(remarks))
         self.ended.emit()

@@ -65,6 +65,8 @@ class Worklist(QWidget):
             self.flag.setChecked(case.flagged)
             if self.note.text() != case.note:
                 self.note.setText(case.note)
+        # The page goes by size hints, in which the table has no height, and would squeeze it.
+        self.setMinimumHeight(self.minimumSizeHint().height() if cases else 0)
         self._mark(scroll=moved)
 
     def arrange(self) -> None:

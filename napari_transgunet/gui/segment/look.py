@@ -41,8 +41,7 @@ class Look:
         outline = (self._outline or self._makes_way) and viewer.dims.ndisplay == 2
         width = max(1, min(case.grid.shape[-2:]) // 400)
         contour = width if outline and not fill else 0
-        is_solid = contour and not self._makes_way
-        opacity = 1 if is_solid else FILL_OPACITY * (0.6 if outline and fill else 1)
+        opacity = 1 if contour else FILL_OPACITY * (0.6 if outline and fill else 1)
         is_visible = self._fill or self._outline
         assign(layer, {"visible": is_visible, "contour": contour, "opacity": opacity})
         if outline and fill:

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from napari.utils.notifications import show_error
+from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QFileDialog, QWidget
 
 from napari_transgunet.errors import InputError
@@ -26,10 +27,12 @@ _DOWNLOAD = "Segment will first download this model's encoder, once. Your scans 
 
 
 class ModelPicker(QWidget):
+    changed = Signal()
+
     def __init__(self, shelf: Shelf) -> None:
         super().__init__()
         self._shelf = shelf
-        self._is_users_choice = False
+        self.is_users_choice = False
         self._warmed: str | None = None
         self._suggesting: tuple[Job, Callable[[], str]] | None = None
         self.menu = menu("The model to segment with, suggested from the scan", self._on_chosen)
@@ -48,6 +51,17 @@ class ModelPicker(QWidget):
         pick = partial(self.key_for, scan, project)
         self._suggesting = Job(lambda _job: pick(), self.select), pick
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether no model is chosen, and none is about to be suggested."""
+        return not (self.key or self._suggesting)
+
+    def has_none_for(self, project: Project) -> bool:
+        """Whether `key_for` gives no model in this project, whatever the scan."""
+        if self.is_users_choice:
+            return not self.key
+        return is_default_of(project, None) and not versions.current(project)
+
     def stop(self) -> None:
         if self._suggesting:
             self._suggesting[0].cancel()
@@ -61,7 +75,7 @@ class ModelPicker(QWidget):
 
     def key_for(self, scan: Scan, project: Project | None) -> str:
         """The user's choice, else the project's model, else what suits the scan. For any thread."""
-        if self._is_users_choice:
+        if self.is_users_choice:
             return self.key
         if project and (key := self._shelved(versions.current(project))):
             return key
@@ -97,7 +111,7 @@ class ModelPicker(QWidget):
 
     def follow(self, key: str) -> None:
         """Take up a project's new model."""
-        self._is_users_choice = False
+        self.is_users_choice = False
         if self._shelved(key):
             self.select(key)
 
@@ -108,7 +122,7 @@ class ModelPicker(QWidget):
         except InputError as error:
             show_error(str(error))
             return
-        self._is_users_choice, self._warmed = True, None
+        self.is_users_choice, self._warmed = True, None
         self.select(key)
 
     def select(self, key: str) -> None:
@@ -116,6 +130,7 @@ class ModelPicker(QWidget):
         self._offer(key)
         self.key = key
         self.describe()
+        self.changed.emit()
         if key and key != self._warmed and not self._shelf.needs_download(key):
             self._warmed, shelf = key, self._shelf
             # A failure is reported when Segment meets it again.
@@ -140,7 +155,7 @@ class ModelPicker(QWidget):
 
     def _on_chosen(self) -> None:
         if (key := self.menu.currentData()) is not None:
-            self._is_users_choice = True
+            self.is_users_choice = True
             self.select(key)
             return
         self.describe()

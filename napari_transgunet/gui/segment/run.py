@@ -15,6 +15,7 @@ from napari_transgunet.gui.mask_layer import MaskLayer
 from napari_transgunet.gui.placement import (
     add_aside,
     discard,
+    leave_empty_slice,
     placement,
     viewed_axis,
     viewed_index,
@@ -23,6 +24,8 @@ from napari_transgunet.gui.session import Case, Session
 from napari_transgunet.gui.shelf import Load
 from napari_transgunet.models.segmentation import Segmentation
 from napari_transgunet.projects.work import Work
+
+_DONE = "Done. Correct and accept it in the Review tab."
 
 
 class Run:
@@ -38,6 +41,7 @@ class Run:
         self.case, self._session, self._load, self._grid = case, session, load, case.grid
         self._index = viewed_index(session.viewer.dims, case.image, case.grid)
         self._axis = viewed_axis(session.viewer.dims, case.image, case.grid)
+        self._point = session.viewer.dims.point
         self._alone = alone and case.scan.is_volume
         self._preview: Labels | None = None
         self._replaced: MaskLayer | None = None
@@ -108,13 +112,16 @@ class Run:
 
     def _finish(self, result: Segmentation, work: Work, outcome: tuple[int, bool]) -> None:
         (spared, found), case = outcome, self.case
-        is_in_view = case is self._session.case and self._preview in self._session.viewer.layers
+        viewer, is_current = self._session.viewer, case is self._session.case
+        if is_current and case.work is None and viewer.dims.point == self._point:
+            leave_empty_slice(viewer.dims, case.image, case.grid, work.mask)
+        is_in_view = is_current and self._preview in viewer.layers
         spare, self._preview = (self._preview, None) if is_in_view else (None, self._preview)
         self._end()
         if (old := self._replaced) and old in self._session.keeper.masks:
             old.collect()
             if all(x.id not in x.project for x in old.works.values()):  # or it was just edited
-                discard(self._session.viewer, old.layer)
+                discard(viewer, old.layer)
                 case.results.clear()
         self._session.keeper.show(case, work, self._grid.lead, spare=spare)
         earlier = case.results.get(self._grid.lead)
@@ -122,7 +129,7 @@ class Run:
         if not (self._alone and earlier and is_whole and earlier.card == result.card):
             case.results[self._grid.lead] = result
         self._session.segmented.emit(case)
-        summary = "Done." if found else "The model found none of its structures here."
+        summary = _DONE if found else "The model found none of its structures here."
         self.finished.emit(summary + " Your corrections were kept." * bool(spared))
 
     def _fail(self, message: str) -> None:

@@ -16,6 +16,8 @@ from napari_transgunet.gui.segment.windows import WindowMenu
 from napari_transgunet.gui.session import Case, Session
 from napari_transgunet.gui.wires import Wires
 
+_FOLDER = "Open a DICOM series, or a folder of scans to review"
+
 
 class ScanPanel(QWidget):
     def __init__(self, session: Session, wires: Wires) -> None:
@@ -29,7 +31,7 @@ class ScanPanel(QWidget):
         self.title, self.facts, self.windows = Text(role="heading"), Text(role="hint"), WindowMenu()
         opening = row(
             button("Open file\N{HORIZONTAL ELLIPSIS}", "Open a scan or picture", self._open_file),
-            button("Open folder\N{HORIZONTAL ELLIPSIS}", "Open a DICOM folder", self._open_folder),
+            button("Open folder\N{HORIZONTAL ELLIPSIS}", _FOLDER, self._open_folder),
         )
         column(opening, self.title, self.facts, self.windows, into=self)
         wires.connect(session.case_changed, self._on_case)
@@ -74,7 +76,7 @@ class ScanPanel(QWidget):
             open_path(self._session, Path(name))
 
     def _open_folder(self) -> None:
-        if name := QFileDialog.getExistingDirectory(self, "Open a DICOM folder"):
+        if name := QFileDialog.getExistingDirectory(self, _FOLDER):
             open_path(self._session, Path(name))
 
 

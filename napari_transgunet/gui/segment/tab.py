@@ -28,6 +28,7 @@ class SegmentTab(QWidget):
         wires.connect(session.case_closed, self._on_closed)
         wires.connect(session.segmented, self._show_notes)
         wires.connect(session.keeper.changed, self._offer_overwriting)
+        self.picker.changed.connect(self._offer_button)
         wires.bind(session.viewer, KEY, self.start)
         wires.callback(self._stop)
         self._on_case()
@@ -99,8 +100,11 @@ class SegmentTab(QWidget):
         self.status.say(status)
         self.problem.say("")
         self.busy.begin() if run else self.busy.end()
-        self.button.setEnabled(run is None)
         self.picker.describe()
+        self._offer_button()
+
+    def _offer_button(self) -> None:
+        self.button.setEnabled(self.run is None and not self.picker.is_empty)
 
     def _on_said(self, status: str) -> None:
         self.status.say(status)
