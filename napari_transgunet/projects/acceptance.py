@@ -99,7 +99,7 @@ class Acceptance:
             return {int(used[i]): _runs(found[:, i]) for i in np.flatnonzero(found.any(0))}
 
         accepted = [
-            Accepted.model_validate({**dict(self.stamps[number - 1]), "slices": by_label(number)})
+            Accepted.model_validate({**self.stamps[number - 1].fields, "slices": by_label(number)})
             for number in np.unique(table[table > 0])
         ]
         shown = {axis: _runs(shown) for axis, shown in enumerate(self.shown) if shown.any()}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.projects import labelling, library
+from napari_transgunet.projects.folder import is_same_place
 from napari_transgunet.projects.library import LabelSet
 from napari_transgunet.projects.project import Project
 from napari_transgunet.projects.work import Work
@@ -39,7 +40,7 @@ class Desk:
 
     def open(self, folder: Path, create: bool = False) -> Project:
         with self._lock:
-            same = (project for project in self.held if project.folder == folder.resolve())
+            same = (x for x in self.held if is_same_place(x.folder, folder.resolve()))
             return next(same, None) or self._hold(library.open_project(folder, create))
 
     def default(self, card: "Card | LabelSet | None") -> Project:

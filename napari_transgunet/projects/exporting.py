@@ -1,6 +1,7 @@
 """Writing a project's masks, measurements or training set to a folder."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -8,13 +9,14 @@ from napari_transgunet.errors import InputError
 from napari_transgunet.files import check_writable
 from napari_transgunet.measuring.sizes import Measurer, Size, lesions
 from napari_transgunet.projects import sources
+from napari_transgunet.projects.folder import is_same_place, is_within
 from napari_transgunet.projects.jobs import Progress
 from napari_transgunet.projects.outputs import each_case, provenance, write_csv, write_json
 from napari_transgunet.projects.project import Project
 from napari_transgunet.projects.records import Case
 from napari_transgunet.projects.training_set import write_training_set
 from napari_transgunet.projects.work import Work
-from napari_transgunet.scans.finding import output_names
+from napari_transgunet.scans.finding import folded, output_names
 from napari_transgunet.scans.labels import Mask
 from napari_transgunet.scans.writing import FORMATS, default_format, mask_path, write_mask
 
@@ -29,7 +31,9 @@ _COLUMNS = (
     *("case", "state", "label", "name", "lesion", "voxels", "size", "size_unit"),
     *("longest_diameter", "longest_diameter_3d", "length_unit", "mean_intensity"),
 )
-_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+_RESERVED = re.compile(r"(con(in\$|out\$)?|prn|aux|nul|(com|lpt)[\d¹²³]) *(\..*)?", re.IGNORECASE)
+_LONGEST_NAME = 230
+"""In bytes, of which a file system allows 255 with the number and the suffix."""
 
 
 def export(
@@ -43,7 +47,7 @@ def export(
     out, format = Path(out).resolve(), format and format.lower()
     if format not in (None, *EXPORTS):
         raise InputError(f"There is no format {format!r}; choose from {', '.join(EXPORTS)}.")
-    if out == project.folder or out.is_relative_to(project.folder / "cases"):
+    if is_same_place(out, project.folder) or is_within(out, project.folder / "cases"):
         raise InputError(f"{out} holds the project's own files; choose another folder.")
     cases = project.cases if ids is None else list(map(project.case, ids))
     cases = [case for case in cases if case.summary.stage != "new"]
@@ -63,7 +67,10 @@ def _results(
     every = project.cases + [case for case in cases if case.id not in project]
     stems = output_names(f"{_file_name(case.name)}.png" for case in every)
     names = dict(zip((case.id for case in every), stems, strict=True))
-    scans = {path.resolve() for x in every for path in sources.places(project.folder, x.source)}
+    scans = defaultdict(list)
+    for place in (path for case in every for path in sources.places(project.folder, case.source)):
+        for spelling in {place, place.resolve()}:
+            scans[folded(spelling.name)].append(spelling)
     lines: list[dict[str, object]] = []
     records = {}
 
@@ -74,7 +81,8 @@ def _results(
         labels, name = [label.plain for label in project.labels], names[case.id]
         if format != "csv":
             chosen = format or default_format(work.scan)
-            if (path := mask_path(out, name, chosen)).resolve() in scans:
+            path = mask_path(out, name, chosen)
+            if any(is_same_place(path, scan) for scan in scans[folded(path.name)]):
                 raise InputError(f"{path} is one of the scans; choose another folder.")
             write_mask(Mask(ids, tuple(labels)), work.scan, path, chosen)
             by = sorted({accepted.by for accepted in stamps})
@@ -101,5 +109,6 @@ def _cells(size: Size | None) -> dict[str, object]:
 
 def _file_name(name: str) -> str:
     """A case's name may come from anywhere, and must not lead out of the folder."""
-    safe = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", name).strip(". ")[:150] or "scan"
+    safe = re.sub(r'[\x00-\x1f<>:"/\\|?*]', "_", name).strip(". ")[:150]
+    safe = safe.encode()[:_LONGEST_NAME].decode(errors="ignore") or "scan"
     return f"_{safe}" if _RESERVED.fullmatch(safe) else safe

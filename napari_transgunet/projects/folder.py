@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,14 +13,18 @@ from pydantic import BaseModel, ValidationError
 
 from napari_transgunet.errors import InputError, first_problem
 from napari_transgunet.files import atomic_write, check_writable
-from napari_transgunet.projects.records import FORMAT, Case, Manifest
+from napari_transgunet.projects.records import FORMAT, LAST_REVISION, Case, Manifest, Revisions
+from napari_transgunet.scans.finding import folded
 
 MANIFEST = "project.json"
 LOCK = ".lock"
 VOLUMES = ("mask", "edited", "original")
+KINDS = (*VOLUMES, "review")
 
 _MOST_JSON_BYTES = 64 << 20
-_REVISED = re.compile(r"(mask|edited|original)\.\d+\.nii\.gz|review\.\d+\.json")
+_MOST_JSON_ITEMS = 4_000_000
+"""Two bytes of text can stand for a hundred in memory."""
+_REVISED = re.compile(r"(?:mask|edited|original|review)\.(\d+)\.(?:nii\.gz|json)")
 
 R = TypeVar("R", bound=BaseModel)
 
@@ -33,20 +38,53 @@ class _Version(BaseModel):
 
 
 def is_project(folder: str | Path) -> bool:
-    return Path(folder, MANIFEST).is_file()
+    return os.path.lexists(Path(folder, MANIFEST))
+
+
+def is_within(path: Path, folder: Path) -> bool:
+    """Whether it is the folder or in it, also where names differ in a way that the disk ignores."""
+    return any(is_same_place(place, folder) for place in (path, *path.parents))
+
+
+def is_same_place(one: Path, other: Path) -> bool:
+    with suppress(OSError):
+        return one == other or (folded(one.name) == folded(other.name) and one.samefile(other))
+    return False
 
 
 def inside(folder: Path, *parts: str) -> Path:
-    """A path in the project that no link leads out of. `folder` is resolved already."""
-    path = folder.joinpath(*parts)
-    if not Path(os.path.realpath(path)).is_relative_to(folder):
-        raise InputError(f"{path} is a link out of the project; put the real thing in its place.")
+    """A path in the project, reached through no link: even one that stays inside could make two
+    cases overwrite each other. `folder` is resolved already."""
+    path = folder
+    for part in parts:
+        path /= part
+        # A Windows junction is no link to the first test, and a link must not be followed.
+        if os.path.islink(path) or not Path(os.path.realpath(path)).is_relative_to(folder):  # noqa: PTH114
+            raise InputError(f"{path} is a link; put the real file or folder in its place.")
     return path
 
 
 def case_file(folder: Path, id: str, kind: str, revision: int) -> Path:
     suffix = "nii.gz" if kind in VOLUMES else "json"
     return inside(folder, "cases", id, f"{kind}.{revision}.{suffix}")
+
+
+def check_room(folder: Path, id: str) -> None:
+    """Refuse a case that could not be saved, before any work goes into it."""
+    home = inside(folder, "cases", id)
+    for path in (home.parent, home):
+        if os.path.lexists(path) and not os.path.isdir(path):  # noqa: PTH112
+            raise damaged(path, "it is not a folder")
+
+
+def next_revision(folder: Path, case: Case) -> int:
+    """A number that no current file has, nor any link or folder that a file cannot replace."""
+    taken = {getattr(case.revisions, kind) for kind in KINDS}
+    home = inside(folder, "cases", case.id)
+    odd = [path.name for path in home.glob("*") if path.is_symlink() or path.is_dir()]
+    taken |= {int(found[1]) for found in map(_REVISED.fullmatch, odd) if found}
+    numbers = (number % LAST_REVISION + 1 for number in count(case.revisions.review))
+    return next(number for number in numbers if number not in taken)
 
 
 def kept_scan_file(folder: Path, id: str) -> Path:
@@ -61,9 +99,16 @@ def read_bytes(path: Path) -> bytes:
     try:
         if not path.is_file() or path.stat().st_size > _MOST_JSON_BYTES:
             raise damaged(path, "it is missing or far too large")
-        return path.read_bytes()
+        text = path.read_bytes()
     except OSError as error:
         raise damaged(path, str(error.strerror)) from error
+    if _is_too_large(text):
+        raise damaged(path, "it is far too large")
+    return text
+
+
+def _is_too_large(text: bytes) -> bool:
+    return len(text) > _MOST_JSON_BYTES or sum(map(text.count, b",[{")) > _MOST_JSON_ITEMS
 
 
 def parse(path: Path, text: bytes, layout: type[R]) -> R:
@@ -92,12 +137,17 @@ def parse_manifest(folder: Path, text: bytes) -> Manifest:
     for items in (manifest.cases, manifest.labels):
         if len({item.id for item in items}) < len(items):
             raise damaged(folder / MANIFEST, "an id occurs twice")
+    for case in manifest.cases:  # Else its mask would open empty, and the next save delete it.
+        revisions = case.revisions
+        is_whole = revisions.review and revisions.model_fields_set >= {*KINDS}
+        if not is_whole and (case.summary.stage != "new" or revisions != Revisions()):
+            raise damaged(folder / MANIFEST, f"case {case.id} has lost the numbers of its files")
     return manifest
 
 
 def write_bytes(path: Path, *pieces: bytes) -> None:
     """Whole or not at all, and in place before this returns even if the power then fails."""
-    if path.suffix == ".json" and sum(map(len, pieces)) > _MOST_JSON_BYTES:
+    if path.suffix == ".json" and _is_too_large(b"".join(pieces)):
         raise InputError(f"{path} would be too large to open again; remove cases or long notes.")
     with atomic_write(path) as draft, draft.open("wb") as file:
         file.writelines(pieces)
@@ -124,8 +174,7 @@ def lock(folder: Path) -> BaseFileLock:
 
 def prune(folder: Path, case: Case) -> None:
     """Delete the files that a save has replaced. Any that are in use go with the next save."""
-    kinds = (*VOLUMES, "review")
-    current = {case_file(folder, case.id, kind, getattr(case.revisions, kind)) for kind in kinds}
+    current = {case_file(folder, case.id, kind, getattr(case.revisions, kind)) for kind in KINDS}
     home = inside(folder, "cases", case.id)
     remove_drafts(home)
     for path in home.glob("*"):
@@ -137,7 +186,9 @@ def prune(folder: Path, case: Case) -> None:
 def remove_drafts(folder: Path) -> None:
     """What a killed save left behind."""
     for drafts in folder.glob(".draft-*"):
-        shutil.rmtree(drafts, ignore_errors=True)
+        if not drafts.is_symlink() and drafts.is_dir():  # Opening a pipe would never return.
+            with suppress(RecursionError):
+                shutil.rmtree(drafts, ignore_errors=True)
 
 
 def check_empty(folder: Path) -> None:

@@ -8,15 +8,18 @@ from pathlib import Path
 import numpy as np
 
 from napari_transgunet.errors import InputError
+from napari_transgunet.projects import sources
 from napari_transgunet.projects.changes import as_ids
+from napari_transgunet.projects.folder import is_same_place
 from napari_transgunet.projects.jobs import Progress
 from napari_transgunet.projects.labelling import lookup
 from napari_transgunet.projects.project import Project
 from napari_transgunet.projects.work import Work
-from napari_transgunet.scans.finding import existing, scan_name
+from napari_transgunet.scans.finding import existing, folded
 from napari_transgunet.scans.kinds import is_hidden, suffix_of
 from napari_transgunet.scans.labels import Label, Mask, ids_in
 from napari_transgunet.scans.masks import read_mask
+from napari_transgunet.scans.pairing import case_key
 from napari_transgunet.scans.truth import names_for_masks
 
 _ENDING = re.compile(r"[-_. ](mask|seg|segmentation|labels?|gt)$")
@@ -54,19 +57,21 @@ def import_masks(project: Project, folder: str | Path) -> Iterator[Progress]:
     person's work is left alone, and so is any whose name is not unique."""
     folder = existing(folder)
     files = [path for path in sorted(folder.glob("*")) if suffix_of(path) and not is_hidden(path)]
-    named = {scan_name(path).casefold() for path in files}
+    named = {case_key(path) for path in files}
     for case in project.cases:  # Masks beside their scans were listed as cases with them.
-        name = case.name.casefold()
+        name = folded(case.name)
         is_mask = _ENDING.search(name) and _ENDING.sub("", name) in named
-        is_here = Path(case.source.path or "").parent.resolve() == folder.resolve()
-        if is_mask and is_here and not case.content:
+        places = sources.places(project.folder, case.source) if is_mask else []
+        if not case.content and any(
+            is_same_place(x.parent.resolve(), folder.resolve()) for x in places
+        ):
             project.remove(case.id)
     cases, masks = defaultdict(list), defaultdict(list)
-    scans = {Path(case.source.path).resolve() for case in project.cases if case.source.path}
+    scans = {path.resolve() for path in project.scan_paths()}
     for case in project.cases:
-        cases[case.name.casefold()].append(case)
+        cases[folded(case.name)].append(case)
     for path in files:
-        name = scan_name(path).casefold()
+        name = case_key(path)
         if path.resolve() not in scans:
             masks[name if name in cases else _ENDING.sub("", name)].append(path)
     if not masks:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from napari_transgunet.errors import InputError
-from napari_transgunet.projects import sources
+from napari_transgunet.projects import home, sources
 from napari_transgunet.projects.project import Project
 from napari_transgunet.projects.records import Case
 from napari_transgunet.projects.work import Work
@@ -73,6 +73,7 @@ def relink(
 ) -> Iterator[Progress]:
     """Look in a folder for the missing scans, or those of these cases, by their content.
     A case that was never opened holds no work, and goes by its name."""
+    home.allow(Path(folder).absolute())
     lost = {case.id: case for case in (missing(project) if ids is None else map(project.case, ids))}
     by_name = defaultdict(list)
     for case in lost.values():

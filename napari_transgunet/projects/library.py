@@ -1,7 +1,6 @@
-"""The projects that this user has opened, and the default one for each model."""
+"""The default project of each model, and finding the projects that hold work on a scan."""
 
 import hashlib
-import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -11,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from filelock import BaseFileLock
-from platformdirs import user_data_path
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.models.folder import read_card
 from napari_transgunet.projects import versions
-from napari_transgunet.projects.folder import ProjectBusy, is_project, lock, write_bytes
+from napari_transgunet.projects.folder import ProjectBusy, is_project, lock
+from napari_transgunet.projects.home import default_projects, recent_projects, remember
 from napari_transgunet.projects.project import Project
 from napari_transgunet.scans.labels import Label
 from napari_transgunet.scans.scan import Scan
@@ -35,15 +34,9 @@ class LabelSet(NamedTuple):
 def open_project(folder: str | Path, create: bool = False) -> Project:
     """Open it for writing, and remember it so that `find_work` looks there."""
     project = Project(folder, create=create)
-    project.is_default = project.folder.parent == (_home() / "projects").resolve()
+    project.is_default = project.folder.parent == default_projects()
     remember(project.folder)
     return project
-
-
-def remember(folder: Path) -> None:
-    place = os.fsencode(folder)
-    with suppress(InputError):  # A full home folder must not keep a project elsewhere shut.
-        write_bytes(_home() / "recent" / hashlib.sha256(place).hexdigest()[:16], place)
 
 
 def is_default_of(project: Project, card: "Card | LabelSet | None") -> bool:
@@ -55,7 +48,7 @@ def _default_name(card: "Card | LabelSet | None") -> str:
     if card is None:
         return "no-model"
     if getattr(card, "lineage", None):  # A version goes on in the project that it came from.
-        for path in (_home() / "projects").glob("*/models/*/card.json"):
+        for path in default_projects().glob("*/models/*/card.json"):
             with suppress(InputError):
                 if read_card(path.parent) == card:
                     return path.parents[2].name.rpartition("-")[0]
@@ -93,16 +86,9 @@ def default_model(card: "Card | None") -> str | None:
 def title_of(folder: Path) -> str:
     """What a project is called in the dock."""
     default = re.fullmatch(r"(.*?)(-[0-9a-f]{8})?-(\d+)", folder.name)
-    if not default or folder.parent != (_home() / "projects").resolve():
+    if not default or folder.parent != default_projects():
         return folder.name
     return f"{default[1]} (default{'' if default[3] == '1' else ' ' + default[3]})"
-
-
-def recent_projects() -> list[Path]:
-    """Those that still exist, the last opened first."""
-    notes = sorted((_home() / "recent").glob("[0-9a-f]*"), key=lambda path: -path.stat().st_mtime)
-    folders = [Path(os.fsdecode(note.read_bytes())) for note in notes]
-    return list(filter(is_project, folders))
 
 
 def find_work(scan: Scan, held: Sequence[Project] = ()) -> list[Path]:
@@ -117,7 +103,7 @@ def find_work(scan: Scan, held: Sequence[Project] = ()) -> list[Path]:
 
 
 def _numbered(name: str) -> Iterator[Path]:
-    return ((_home() / "projects" / f"{name}-{number}").resolve() for number in count(1))
+    return ((default_projects() / f"{name}-{number}").resolve() for number in count(1))
 
 
 def _claim(name: str) -> tuple[Path, BaseFileLock]:
@@ -131,7 +117,3 @@ def _claim(name: str) -> tuple[Path, BaseFileLock]:
                 remember(folder)
                 return folder, held
             held.release()
-
-
-def _home() -> Path:
-    return user_data_path("napari-transgunet", appauthor=False)

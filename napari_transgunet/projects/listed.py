@@ -29,6 +29,10 @@ class Listed(Saved):
             raise InputError(f"The project has no case {id}; choose one from its worklist.")
         return case.but(summary=work.state.summary) if work and is_unsaved else case
 
+    def scan_paths(self) -> list[Path]:
+        """Where the cases' scans are now. Use no path of `Case.source` without this check."""
+        return [path for case in self.cases for path in sources.places(self.folder, case.source)]
+
     def add(self, path: str | Path, options: dict[str, Any] | None = None) -> list[Case]:
         """List the scans at this path without reading them. Returns those that are new."""
         self.check_writable()
@@ -53,7 +57,8 @@ class Listed(Saved):
         case = self.case(id)
         if case.content or not choices:
             raise InputError(f"{case.name} needs no choice, or none was made; open it instead.")
-        path = next(iter(sources.places(self.folder, case.source)), Path(case.source.path or ""))
+        if (path := next(iter(sources.places(self.folder, case.source)), None)) is None:
+            raise sources.missing(self.folder, case)
         chosen: list[Case] = []
         for choice in choices:
             options = case.source.options.model_dump() | choice  # a series, then its time point

@@ -17,11 +17,16 @@ from napari_transgunet.projects.work import Work
 def each_case(
     project: Project, cases: Sequence[Case], write: Callable[[Case, Work], str | None]
 ) -> Iterator[Progress]:
+    """A case that cannot be exported is left out. A disk that fails ends the export, before the
+    tables of an earlier one are replaced by emptier ones."""
     for number, case in enumerate(cases, 1):
+        work = None
         try:
             work = project.open(case.id)
             step = Progress(number / len(cases), note=write(project.case(case.id), work))
         except InputError as error:
+            if work and isinstance(error.__cause__, OSError):
+                raise
             step = Progress(number / len(cases), str(error))
         yield step
 

@@ -27,7 +27,10 @@ class Project(Listed, Labelled):
     @cached_property
     def reviewer(self) -> str:
         """Who accepts: the login name, until another is assigned."""
-        return getpass.getuser()
+        try:
+            return getpass.getuser()
+        except (KeyError, OSError, ImportError):  # As in a container, whose user has no name.
+            return "unknown"
 
     def open(self, id: str) -> Work:
         """Raises `ScanMissing`, or `ChoiceNeeded` where the path holds several scans."""

@@ -5,7 +5,7 @@ Fields that are not known here are kept, so an optional one can be added within 
 
 import secrets
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -22,13 +22,17 @@ from napari_transgunet.scans.labels import Label
 
 FORMAT = 1
 HIGHEST_ID = 255
+LAST_REVISION = 10**12 - 1
 
+T = TypeVar("T")
+Many = Annotated[tuple[T, ...], Field(fail_fast=True)]
+"""The report of a million faults would take gigabytes."""
 Key = Annotated[str, Field(pattern=r"^[0-9a-f]{12}$")]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
-Revision = Annotated[int, Field(ge=0, lt=10**12)]
-Shape = Annotated[tuple[PositiveInt, ...], Field(min_length=2, max_length=3)]
+Revision = Annotated[int, Field(ge=0, le=LAST_REVISION)]
+Shape = Annotated[Many[PositiveInt], Field(min_length=2, max_length=3)]
 Point = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
-Runs = tuple[tuple[NonNegativeInt, NonNegativeInt], ...]
+Runs = Many[tuple[NonNegativeInt, NonNegativeInt]]
 """The first and the last slice of each run."""
 Stage = Literal["new", "segmented", "edited", "accepted"]
 
@@ -50,9 +54,14 @@ Text = Annotated[str, AfterValidator(_storable)]
 
 
 class Record(BaseModel, frozen=True, extra="allow"):
+    @property
+    def fields(self) -> dict[str, Any]:
+        """As `dict(self)`, which an unknown field named `keys` would break."""
+        return dict(iter(self))
+
     def but(self, **changes: Any) -> Self:
         """A copy with these fields changed, checked so that it can be read back."""
-        return self.model_validate({**dict(self), **changes})
+        return self.model_validate({**self.fields, **changes})
 
 
 class ProjectLabel(Record, frozen=True):
@@ -61,7 +70,7 @@ class ProjectLabel(Record, frozen=True):
     colour: str = Field(pattern=r"^#[0-9a-fA-F]{6}$")
     hidden: bool = False
     locked: bool = False
-    aliases: tuple[str, ...] = ()
+    aliases: Many[str] = ()
     """What models call it, so that renaming it does not part it from them."""
 
     @property
@@ -85,7 +94,7 @@ class Content(Record, frozen=True):
     is_rgb: bool
     voxels_sha256: Digest
     files_sha256: Digest | None = None
-    corners: tuple[Point, ...] = ()
+    corners: Many[Point] = ()
     """The patient positions of the first and the last voxel."""
 
 
@@ -106,7 +115,7 @@ class ModelUse(Record, frozen=True):
 class Summary(Record, frozen=True):
     stage: Stage = "new"
     uncertainty: FiniteFloat | None = None
-    models: tuple[ModelUse, ...] = ()
+    models: Many[ModelUse] = ()
     """Those that drew the mask, from the one that it began with to the latest."""
     accepted_slices: NonNegativeInt = 0
     """How many hold truth for at least one label."""
@@ -143,7 +152,7 @@ class Case(Record, frozen=True):
     """Shared by one patient's cases. None where only this case is known to be theirs."""
     flagged: bool = False
     note: Text = ""
-    blanks: tuple[Blank, ...] = ()
+    blanks: Many[Blank] = ()
     summary: Summary = Summary()
     revisions: Revisions = Revisions()
 
@@ -167,20 +176,20 @@ class Settings(Record, frozen=True):
     """Makes the patients' pseudonyms impossible to guess from their identifiers."""
     model: Text | None = None
     """The name or folder of the project's current model."""
-    labels: tuple[ProjectLabel, ...] = Field(default=(), max_length=HIGHEST_ID)
-    blanks: tuple[Blank, ...] = ()
+    labels: Many[ProjectLabel] = Field(default=(), max_length=HIGHEST_ID)
+    blanks: Many[Blank] = ()
 
 
 class Manifest(Settings, frozen=True):
-    cases: tuple[Case, ...]
+    cases: Many[Case] = Field(max_length=200_000)
 
 
 class Grid(Record, frozen=True):
     """As `Geometry`."""
 
     shape: Shape
-    spacing: tuple[Annotated[FiniteFloat, Field(gt=0)] | None, ...]
-    origins: tuple[Point, ...] | None = None
+    spacing: Many[Annotated[FiniteFloat, Field(gt=0)] | None]
+    origins: Many[Point] | None = None
     steps: tuple[Point, Point, Point] | None = None
 
 
@@ -199,7 +208,7 @@ class Review(Record, frozen=True):
     modality: Text | None = None
     axis: int = Field(default=0, ge=0, le=2)
     """Along which `accepted` and `held` count slices."""
-    accepted: tuple[Accepted, ...] = ()
+    accepted: Many[Accepted] = ()
     held: dict[Annotated[int, Field(ge=0, le=HIGHEST_ID)], Runs] = Field(default_factory=dict)
     """Not truth, but closed to models: corrected since acceptance, or imported."""
     shown: dict[Annotated[int, Field(ge=0, le=2)], Runs] = Field(default_factory=dict)

@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import os
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,13 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from napari_transgunet.errors import InputError
+from napari_transgunet.projects import home
 from napari_transgunet.projects.folder import damaged, kept_scan_file
-from napari_transgunet.projects.records import Case, Content, Options, Source
+from napari_transgunet.projects.records import Case, Content, Grid, Options, Source
 from napari_transgunet.projects.state import read_review
-from napari_transgunet.scans.decoding import decoding
-from napari_transgunet.scans.geometry import TOLERANCE_MM, Geometry
+from napari_transgunet.scans.decoding import check_size, decoding
+from napari_transgunet.scans.finding import existing
+from napari_transgunet.scans.geometry import FARTHEST_MM, NEAREST_MM, TOLERANCE_MM, Geometry
 from napari_transgunet.scans.reading import read_scan
 from napari_transgunet.scans.scan import Scan
 
@@ -27,12 +30,28 @@ class ScanMissing(InputError):
 
 
 def source_at(folder: Path, path: str | Path, options: dict[str, Any] | None = None) -> Source:
+    """For a path that the user chose, or one of `places`."""
     place = Path(os.path.abspath(path))  # noqa: PTH100  A link keeps its own name.
     if any(0xD800 <= ord(letter) <= 0xDFFF for letter in str(place)):
         raise InputError(f"The path {str(place)!r} is not valid text; rename the file or folder.")
-    same_drive = place.anchor == folder.anchor
-    relative = Path(os.path.relpath(place, folder)).as_posix() if same_drive else None
+    home.allow(place)
+    # The project's folder is resolved, so a link or a mapped drive may lie above both.
+    spellings = (
+        x for x in (place, place.parent.resolve() / place.name) if x.anchor == folder.anchor
+    )
+    ways = (Path(os.path.relpath(spelling, folder)).as_posix() for spelling in spellings)
+    relative = min(ways, key=len, default=None)
     return Source(path=place.as_posix(), relative=relative, options=Options(**options or {}))
+
+
+def rebased(old: Path, new: Path, source: Source) -> Source:
+    """For a copy of the project, which takes along only the scans that are in its folder."""
+    found = places(old, source)
+    if not found or found[0].is_relative_to(old):
+        return source
+    with suppress(InputError):
+        return source.but(**source_at(new, found[0]).model_dump(include={"path", "relative"}))
+    return source
 
 
 def source_of(folder: Path, scan: Scan) -> Source:
@@ -56,8 +75,22 @@ def own_copy(scan: Scan) -> Scan:
 
 def places(folder: Path, source: Source) -> list[Path]:
     """Where there is something now, the place beside the project first."""
-    given = (os.path.normpath(folder / path) for path in (source.relative, source.path) if path)
+    named = (path for path in (source.relative, source.path) if path)
+    given = (os.path.normpath(folder / path) for path in named if home.is_allowed(path, folder))
     return [Path(path) for path in dict.fromkeys(given) if os.path.exists(path)]  # noqa: PTH110
+
+
+def missing(folder: Path, case: Case) -> ScanMissing:
+    """Why a case has no `places`."""
+    path = case.source.path or ""
+    if home.is_allowed(path, folder):
+        return ScanMissing(
+            f"The scan {case.name} is no longer at {path}; relink it to its new folder."
+        )
+    return ScanMissing(
+        f"The scan {case.name} is at {path}, on a computer that you have opened no scan from; "
+        "if you trust it, relink the case to that folder."
+    )
 
 
 def keys(source: Source) -> set[tuple[str, Options]]:
@@ -119,9 +152,7 @@ def read_case(folder: Path, case: Case) -> tuple[Scan, Source]:
     if case.source.path is None:
         return _read_kept(folder, case), case.source
     options = case.source.options.model_dump()
-    problem: InputError = ScanMissing(
-        f"The scan {case.name} is no longer at {case.source.path}; relink it to its new folder."
-    )
+    problem: InputError = missing(folder, case)
     for path in places(folder, case.source):
         try:
             scan = read_scan(path, **options)
@@ -163,19 +194,30 @@ def _files_digest(scan: Scan) -> str | None:
 
 def _read_kept(folder: Path, case: Case) -> Scan:
     path, review = kept_scan_file(folder, case.id), read_review(folder, case)
-    grid = review.grid
-    if not path.is_file():
-        raise damaged(path, "it is missing")
-    with decoding(path):
-        # Mapping refuses pickles, and a header that claims more than the file holds.
-        array = np.array(np.lib.format.open_memmap(path, "r"))
-        geometry = Geometry.unplaced(grid.shape, grid.spacing)
-        if grid.origins and grid.steps:
-            geometry = Geometry(
-                grid.shape, grid.spacing, *map(np.array, (grid.origins, grid.steps))
-            )
-        scan = Scan(array, geometry, case.name, review.modality)
-        fits = array.dtype.kind in "biuf" and array.shape[: len(grid.shape)] == grid.shape
-        if not fits or not is_same(case.content, content_of(scan)):
-            raise damaged(path, "it is not the scan that was kept")
+    shape = review.grid.shape
+    try:
+        with decoding(path):
+            check_size(existing(path), shape)
+            geometry = _geometry(review.grid)
+            # Mapping refuses pickles, and a header that claims more than the file holds.
+            mapped = np.lib.format.open_memmap(path, "r")
+            fits = mapped.dtype.kind in "biuf" and mapped.shape in (shape, (*shape, 3), (*shape, 4))
+            scan = Scan(np.array(mapped), geometry, case.name, review.modality) if fits else None
+            del mapped  # Windows could not replace the file while an error held on to this.
+    except InputError as error:
+        raise damaged(path, "it is missing, cut short or has an impossible grid") from error
+    if scan is None or not is_same(case.content, content_of(scan)):
+        raise damaged(path, "it is not the scan that was kept")
     return scan
+
+
+def _geometry(grid: Grid) -> Geometry:
+    slices = (1, *grid.shape)[-3]
+    if len(grid.spacing) != len(grid.shape) or len(grid.origins or ()) not in (0, slices):
+        raise ValueError("The lengths differ.")
+    if not all(step is None or NEAREST_MM < step < FARTHEST_MM for step in grid.spacing):
+        raise ValueError("No such spacing.")
+    if not (grid.origins and grid.steps):
+        return Geometry.unplaced(grid.shape, grid.spacing)
+    placed = Geometry.placed(grid.shape, np.array(grid.origins), np.array(grid.steps))
+    return replace(placed, spacing=grid.spacing)

@@ -11,13 +11,22 @@ from napari_transgunet.projects.acceptance import WHOLE, Acceptance
 from napari_transgunet.projects.folder import (
     VOLUMES,
     case_file,
+    check_room,
     damaged,
     kept_scan_file,
+    next_revision,
     parse,
     read_bytes,
     write_bytes,
 )
-from napari_transgunet.projects.records import Case, Grid, Review, Revisions, Stage, Summary
+from napari_transgunet.projects.records import (
+    Case,
+    Grid,
+    Review,
+    Revisions,
+    Stage,
+    Summary,
+)
 from napari_transgunet.projects.volumes import Volume, header_member
 from napari_transgunet.scans.scan import Scan
 
@@ -38,6 +47,7 @@ def read_review(folder: Path, case: Case) -> Review:
 
 class State:
     def __init__(self, folder: Path, case: Case, scan: Scan) -> None:
+        check_room(folder, case.id)
         self.scan, self.drawn = scan, case.summary
         self.lock = RLock()
         """Held for every change."""
@@ -83,7 +93,7 @@ class State:
                 for volume in self.volumes.values():
                     volume.put(np.empty(0, np.intp), 0)
         snapshot = self._snapshot()
-        number = 1 + max(getattr(case.revisions, kind) for kind in (*VOLUMES, "review"))
+        number = next_revision(folder, case)
         for name, (_, members) in snapshot.volumes.items():
             path = case_file(folder, case.id, name, number)
             write_bytes(path, header_member(self.scan), *members)

@@ -6,14 +6,17 @@ that it names are untouched, so a kill leaves either all of a save or none of it
 
 import shutil
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from threading import RLock
 
 from filelock import BaseFileLock
+from pydantic_core import to_json
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.projects import folder as files
+from napari_transgunet.projects import sources
 from napari_transgunet.projects.canvas import Canvas
 from napari_transgunet.projects.records import Case, Settings
 
@@ -62,9 +65,9 @@ class Store:
 
     def read(self) -> None:
         text = files.read_manifest(self.folder)
-        fields = dict(files.parse_manifest(self.folder, text))
+        fields = files.parse_manifest(self.folder, text).fields
         self.cases = {case.id: case for case in fields.pop("cases")}
-        self.settings, self._texts = Settings(**fields), (text,)
+        self.settings, self._texts = Settings.model_validate(fields), (text,)
 
     def update(self, id: str, **fields: object) -> None:
         with self.guard:
@@ -104,17 +107,25 @@ class Store:
         """Copy what is stored, and from now on write there. The open cases are written anew."""
         folder = folder.resolve()
         files.check_empty(folder)
-        if folder.is_relative_to(self.folder):
+        if files.is_within(folder, self.folder):
             raise InputError(f"{folder} is inside the project; choose a folder outside it.")
         lock = files.lock(folder)
         try:
             if not self._claim:
                 _copy(self.folder, folder)
-        except OSError as error:
+        except (OSError, RecursionError) as error:
+            _clear(folder)
             lock.release()
-            raise InputError(f"Cannot copy the project to {folder}; choose another.") from error
+            raise InputError(
+                f"Cannot copy the project to {folder}; choose a disk with room for it."
+            ) from error
         self.release()
         with self.guard:
+            cases = list(self.cases.values())
+        moved = {case.id: sources.rebased(self.folder, folder, case.source) for case in cases}
+        with self.guard:
+            for id, source in moved.items():
+                self.update(id, source=source)
             self.folder, self._lock, self._texts, self._claim = folder, lock, (), None
             self.unsaved |= {work.id: _Change(work, True) for work in open_cases}
 
@@ -139,8 +150,9 @@ class Store:
             settings = self.settings
             # A scan with no file cannot be listed before it has been kept.
             cases = [c for c in self.cases.values() if c.source.path or c.revisions.review]
-        head = settings.model_dump_json(indent=2).encode().removesuffix(b"\n}")
-        text = b'%s,\n  "cases": [\n%s\n  ]\n}\n' % (head, b",\n".join(map(self._line, cases)))
+        fields = settings.model_dump(mode="json").items()
+        head = b"".join(b"  %s: %s,\n" % (to_json(key), to_json(value)) for key, value in fields)
+        text = b'{\n%s  "cases": [\n%s\n  ]\n}\n' % (head, b",\n".join(map(self._line, cases)))
         if self._texts:
             self._texts = (*self._texts[:1], text)
         files.write_bytes(files.inside(self.folder, files.MANIFEST), text)
@@ -153,12 +165,19 @@ class Store:
 
 
 def _copy(source: Path, target: Path) -> None:
-    """Without permissions, since the source may be read-only, and without links."""
+    """Without permissions, since the source may be read-only, and without links or pipes."""
     for path in source.glob("*"):
         if path.name.startswith(".") or path.name == files.MANIFEST or path.is_symlink():
             continue
         if path.is_dir():
             (target / path.name).mkdir()
             _copy(path, target / path.name)
-        else:
+        elif path.is_file():
             shutil.copyfile(path, target / path.name)
+
+
+def _clear(folder: Path) -> None:
+    """Take away a copy that failed, so that the folder can be chosen again."""
+    for path in folder.glob("[!.]*"):
+        with suppress(OSError, RecursionError):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()

@@ -18,6 +18,7 @@ from napari_transgunet.projects.truth import fits_png, truth_of, with_ignored, w
 from napari_transgunet.projects.work import Work
 from napari_transgunet.scans.blanking import ultrasound_regions
 from napari_transgunet.scans.labels import Label, Mask
+from napari_transgunet.scans.truth import IGNORE
 from napari_transgunet.scans.writing import write_mask
 
 
@@ -70,7 +71,7 @@ def write_training_set(
         numbers = {label.name: number for number, label in enumerate(labels, 1)}
         description = {
             "channel_names": dict(enumerate("RGB" if all_colour else ["image"])),
-            "labels": {"background": 0, **numbers, "ignore": len(labels) + 1},
+            "labels": {"background": 0, **numbers, IGNORE: len(labels) + 1},
             "numTraining": len(records),
             "file_ending": ".png" if all_png else ".nii.gz",
         }
@@ -99,5 +100,5 @@ def _caveats(case: Case, work: Work, has_blanks: bool) -> str | None:
 
 def _for_training(label: Label) -> Label:
     """Renamed if its name means something else to a trainer."""
-    is_special = label.name in ("background", "ignore") or label.name.isdigit()
+    is_special = label.name in ("background", IGNORE) or label.name.isdigit()
     return Label(label.id, f"{label.name} (label)", label.colour) if is_special else label

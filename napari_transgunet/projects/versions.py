@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.models.card import Card
-from napari_transgunet.models.folder import CARD, copy_model, read_card
-from napari_transgunet.projects import labelling
+from napari_transgunet.models.folder import CARD, WEIGHTS, copy_model, read_card
+from napari_transgunet.projects import home, labelling
 from napari_transgunet.projects.folder import inside
 from napari_transgunet.projects.project import Project
 
 _OWN = re.compile(r"models/([1-9]\d{0,8})")
+_LAST = 10**9 - 1
 
 
 class Version(NamedTuple):
@@ -32,12 +33,16 @@ def listed(project: Project) -> list[Version]:
 
 
 def next_number(project: Project) -> int:
-    used = [n for n in _numbers(project) if (folder_of(project, n) / CARD).exists()]
-    return max(used, default=0) + 1
+    used = [n for n in _numbers(project) if not _is_free(project, n)]
+    if (number := max(used, default=0) + 1) > _LAST:
+        raise InputError(f"{project.folder} has a model numbered {_LAST}; give it a lower number.")
+    return number
 
 
 def folder_of(project: Project, number: int) -> Path:
-    return inside(project.folder, "models", str(number))
+    for name in (CARD, WEIGHTS):
+        path = inside(project.folder, "models", str(number), name)
+    return path.parent
 
 
 def pictures_of(project: Project, number: int) -> Path:
@@ -46,10 +51,23 @@ def pictures_of(project: Project, number: int) -> Path:
 
 
 def current(project: Project) -> str | None:
+    """As `checked_current`, but None for a model that is out of bounds."""
+    with suppress(InputError):
+        return checked_current(project)
+    return None
+
+
+def checked_current(project: Project) -> str | None:
     """The starter's name or the folder of the model that the project segments with."""
     model = project.settings.model
-    own = _OWN.fullmatch(model or "")
-    return str(folder_of(project, int(own[1]))) if own else model
+    if own := _OWN.fullmatch(model or ""):
+        return str(folder_of(project, int(own[1])))
+    if model and not home.is_allowed(model, project.folder):
+        raise InputError(
+            f"The project's model {model} is on a computer that you have opened nothing from; "
+            "if you trust it, choose that folder as the model."
+        )
+    return model
 
 
 def use(project: Project, model: str, card: Card) -> None:
@@ -62,6 +80,7 @@ def use(project: Project, model: str, card: Card) -> None:
         unmatched = (x for x in card.labels if x.id in free and x.id not in known)
         same = {x.id: x.id for x in unmatched if not (x.is_named and free[x.id].is_named)}
     project.adopt_labels(card.labels, card.name, same)
+    home.allow(model)
     project.set_model(f"models/{version.number}" if version else model)
 
 
@@ -75,6 +94,15 @@ def take_in(project: Project, folder: Path) -> Version:
     return Version(number, folder_of(project, number), card)
 
 
+def _is_free(project: Project, number: int) -> bool:
+    with suppress(InputError):
+        return not (folder_of(project, number) / CARD).exists()
+    return False
+
+
 def _numbers(project: Project) -> list[int]:
-    names = (_OWN.fullmatch(f"models/{path.name}") for path in project.folder.glob("models/*"))
-    return sorted(int(name[1]) for name in names if name)
+    with suppress(InputError):  # Where `models` is a link, `folder_of` says so.
+        paths = inside(project.folder, "models").glob("*")
+        names = (_OWN.fullmatch(f"models/{path.name}") for path in paths)
+        return sorted(int(name[1]) for name in names if name)
+    return []

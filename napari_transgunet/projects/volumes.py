@@ -74,7 +74,8 @@ class Volume:
                 values = np.frombuffer(file.read(plane.size), np.uint8).reshape(plane.shape)
                 if values.any():  # Pages that are never written take no memory.
                     plane[:], self.used[index] = values, True
-            file.read(1)  # The last checksum.
+            if file.read(1):  # Reaching the end tests the last checksum.
+                raise ValueError("It goes on.")
 
 
 def header_member(scan: Scan) -> bytes:

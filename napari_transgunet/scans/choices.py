@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from napari_transgunet.errors import InputError
+from napari_transgunet.scans.decoding import MOST_ALONG_AN_AXIS
 
 _MOST_LISTED = 40
 
@@ -44,6 +45,11 @@ class ChoiceNeeded(InputError):
 
 def pick_volume(path: Path, volume: int | None, count: int, shape: tuple[int, ...]) -> int:
     """The index of the volume to read from a file that holds `count` of this shape."""
+    if count > MOST_ALONG_AN_AXIS:
+        raise InputError(
+            f"{path} claims {count:,} volumes, above the limit of {MOST_ALONG_AN_AXIS:,}; "
+            "export it again."
+        )
     choices = [
         Choice(f"{index + 1} of {count}", None, shape[::-1], {"volume": index})
         for index in range(count)

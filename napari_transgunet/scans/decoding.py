@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from napari_transgunet.scans.geometry import GeometryError
 
 MOST_VOXELS = 2048 * 2048 * 2000
 MOST_PIXELS_A_SLICE = 16384 * 16384
+MOST_ALONG_AN_AXIS = 250_000
+"""Also of time points. Each slice costs memory and time, however few voxels it has."""
 
 MILLIMETRES = {
     **{"m": 1000.0, "meter": 1000.0, "cm": 10.0, "mm": 1.0, "millimeter": 1.0, "nm": 1e-6},
@@ -59,12 +62,29 @@ def check_size(path: Path, shape: Sequence[int]) -> None:
             f"{path} claims {size} voxels, above the limit of 2048 x 2048 x 2000 in all and "
             "16384 x 16384 a slice; crop it or export it again."
         )
+    if max(shape) > MOST_ALONG_AN_AXIS:
+        raise InputError(
+            f"{path} claims {size} voxels, above the limit of {MOST_ALONG_AN_AXIS:,} along an "
+            "axis; crop it or export it again."
+        )
 
 
 def check_stored(path: Path, claimed_bytes: int, deflated: bool) -> None:
     """Refuse a file that is too short for what its header claims, before allocating that."""
     if path.stat().st_size * (_BEST_DEFLATE_RATIO if deflated else 1) < claimed_bytes:
         raise damaged(path)
+
+
+def unpacked_size(file: BinaryIO, unpacker: Any, most: int) -> int:
+    """How many bytes the rest of the file unpacks to, counting no further than just past `most`.
+    The `unpacker` is like `bz2.BZ2Decompressor`."""
+    size = 0
+    while not unpacker.eof and size <= most:
+        packed = file.read(1 << 16) if unpacker.needs_input else b""
+        if unpacker.needs_input and not packed:
+            break
+        size += len(unpacker.decompress(packed, 1 << 22))
+    return size
 
 
 def rescaled(stored: np.ndarray, slope: float, intercept: float) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 import os
 import unicodedata
+from collections import Counter
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
@@ -82,14 +83,15 @@ def output_names(paths: Iterable[str | Path]) -> list[str]:
     """A name for each path's output. Later ones of the same name get -2, -3 and so on."""
     names = [scan_name(path) for path in paths]
     reserved = {folded(name) for name in names}
-    given: dict[str, str] = {}
+    given, numbers = [], Counter[str]()
     for name in names:
-        unique, number = name, 1
-        while folded(unique) in given or (number > 1 and folded(unique) in reserved):
-            number += 1
-            unique = f"{name}-{number}"
-        given[folded(unique)] = unique
-    return list(given.values())
+        unique, key = name, folded(name)
+        numbers[key] += 1
+        if numbers[key] > 1:
+            while folded(unique := f"{name}-{numbers[key]}") in reserved:
+                numbers[key] += 1
+        given.append(unique)
+    return given
 
 
 def folded(name: str) -> str:

@@ -10,6 +10,8 @@ from napari_transgunet.errors import InputError
 
 TOLERANCE_MM = 0.01
 """Positions closer than this are the same position."""
+NEAREST_MM, FARTHEST_MM = 1e-9, 1e9
+"""Lengths beyond these overflow in the headers that masks are written with."""
 
 
 class GeometryError(InputError):
@@ -53,7 +55,7 @@ class Geometry:
         """From the 4 x 4 matrix that takes (slice, row, column, 1) to LPS; a picture is slice 0."""
         slices = np.arange(shape[0] if len(shape) == 3 else 1)
         origins = affine[:3, 3] + np.outer(slices, affine[:3, 0])
-        return cls._placed(shape, origins, affine[:3, :3].T)
+        return cls.placed(shape, origins, affine[:3, :3].T)
 
     @classmethod
     def from_slices(
@@ -72,12 +74,13 @@ class Geometry:
                 slice_step = (origins[-1] - origins[0]) / (len(origins) - 1)
         else:
             slice_step = _unit_normal(row_step, column_step)
-        return cls._placed(shape, origins, np.array([slice_step, row_step, column_step]))
+        return cls.placed(shape, origins, np.array([slice_step, row_step, column_step]))
 
     @classmethod
-    def _placed(cls, shape: tuple[int, ...], origins: np.ndarray, steps: np.ndarray) -> Self:
-        finite = np.isfinite(steps).all() and np.isfinite(origins).all()
-        if not finite or np.linalg.matrix_rank(steps) < 3:
+    def placed(cls, shape: tuple[int, ...], origins: np.ndarray, steps: np.ndarray) -> Self:
+        """From the fields of these names."""
+        is_real = (np.abs(np.vstack([origins, steps])) < FARTHEST_MM).all()
+        if not is_real or _is_flat(steps):
             raise GeometryError("The header's orientation or spacing is invalid; export it again.")
         gap = abs(float(steps[0] @ _unit_normal(steps[1], steps[2])))
         spacing = (
@@ -145,6 +148,10 @@ class Geometry:
         slices += points[:, 0] - points[:, 0].clip(depths[0], depths[-1])
         shifts = [np.interp(points[:, 0], depths, origins[:, axis]) for axis in (1, 2)]
         return np.column_stack([slices, points[:, 1:] - np.transpose(shifts)])
+
+
+def _is_flat(steps: np.ndarray) -> bool:
+    return min(np.linalg.matrix_rank(steps), np.linalg.matrix_rank(steps, NEAREST_MM)) < 3
 
 
 def _unit_normal(row_step: np.ndarray, column_step: np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, astuple, dataclass, field, replace
 
 import numpy as np
 
@@ -114,4 +114,9 @@ def labels_to_json(labels: Iterable[Label]) -> str:
 
 
 def labels_from_json(text: str) -> tuple[Label, ...]:
-    return tuple(Label(**fields) for fields in json.loads(text))
+    labels = tuple(Label(**fields) for fields in json.loads(text))
+    for id, name, colour in map(astuple, labels):
+        is_id = type(id) is int and 0 < id <= MOST_IDS
+        if not (is_id and isinstance(name, str) and re.fullmatch("#[0-9a-fA-F]{6}", colour)):
+            raise ValueError("These are not labels.")
+    return labels

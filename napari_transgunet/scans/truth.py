@@ -1,18 +1,28 @@
 """The JSON files beside a set of masks: label names, and which slices are truth."""
 
 import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
-from pydantic import NonNegativeInt, TypeAdapter, ValidationError
+from pydantic import BaseModel, NonNegativeInt, TypeAdapter, ValidationError
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.scans.finding import scan_name
-from napari_transgunet.scans.labels import WHITES
+from napari_transgunet.scans.labels import WHITES, Label
 
 T = TypeVar("T")
+IGNORE = "ignore"
+"""nnU-Net's name for the id that is no label."""
+_DESCRIBED = re.compile("labels(tr|ts|val)|gt_segmentations", re.IGNORECASE)
+
+
+class _Description(BaseModel):
+    """What is used of a Decathlon or nnU-Net dataset.json, in which a region lists its ids."""
+
+    labels: dict[int, str] | dict[str, int | list[int]]
 
 
 def read_label_names(folder: Path) -> dict[int, str]:
@@ -22,12 +32,26 @@ def read_label_names(folder: Path) -> dict[int, str]:
         return {}
     layout: TypeAdapter[dict] = TypeAdapter(dict[NonNegativeInt, str] | dict[str, NonNegativeInt])
     names = names_by_id(path, read_json(path, layout, '{"1": "liver"}'))
-    return {1 if id in WHITES and len(names) == 1 else id: name for id, name in names.items()}
+    is_lone = len(names) == 1 and IGNORE not in names.values()
+    return {1 if id in WHITES and is_lone else id: name for id, name in names.items()}
 
 
 def names_for_masks(folder: Path) -> dict[int, str]:
-    """From the `labels.json` with the masks in this folder, or else from the one beside it."""
-    return read_label_names(folder) or read_label_names(folder.parent)
+    """From the `dataset.json` beside one of nnU-Net's folders; else from the `labels.json` with
+    the masks in this folder, or from the one beside it."""
+    path = folder.parent / "dataset.json"
+    if not (_DESCRIBED.fullmatch(folder.name) and path.exists()):
+        return read_label_names(folder) or read_label_names(folder.parent)
+    labels = read_json(path, TypeAdapter(_Description), '{"labels": {"liver": 1}}').labels
+    regions = {name: ids for name, ids in labels.items() if isinstance(ids, list)}
+    single = {key: value for key, value in labels.items() if key not in regions}
+    numbered = {id: Label.numbered(id).name for ids in regions.values() for id in ids if id}
+    return numbered | names_by_id(path, single)
+
+
+def ignored_id(names: dict[int, str]) -> int | None:
+    """The id that marks voxels of which nothing is known, if there is one."""
+    return next((id for id, name in names.items() if name == IGNORE), None)
 
 
 def names_by_id(path: Path, entries: dict) -> dict[int, str]:
@@ -73,6 +97,6 @@ def read_json(path: Path, layout: TypeAdapter[T], example: str) -> T:
     try:
         fields = json.loads(path.read_bytes(), object_pairs_hook=without_repeats)
         return layout.validate_python(fields)
-    except (OSError, UnicodeError, ValidationError, json.JSONDecodeError) as error:
+    except (OSError, UnicodeError, ValidationError, json.JSONDecodeError, RecursionError) as error:
         line = f" at line {error.lineno}" if isinstance(error, json.JSONDecodeError) else ""
         raise InputError(f"Cannot read {path}{line}; it should be JSON like {example}.") from error

@@ -1,8 +1,12 @@
 """Small scans, strokes and model results."""
 
+import json
+import shutil
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 from napari_transgunet.projects.project import Project
 from napari_transgunet.scans.labels import Label
@@ -42,8 +46,27 @@ def stored(project, id):
 
 
 def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    files = (path for path in folder.rglob("*") if not path.is_symlink() and path.is_file())
+    return {path: path.read_bytes() for path in files if path.name != ".lock"}
 
 
 def problems(steps):
     return [step.problem for step in steps if step.problem]
+
+
+def link(path, target):
+    try:
+        path.symlink_to(target, target_is_directory=target.is_dir())
+    except OSError:
+        pytest.skip("needs the right to make links")
+
+
+def stored_copy(folder):
+    """Written by the first release. Never write it anew; add one for each new format."""
+    return shutil.copytree(Path(__file__).with_name("format-1"), folder) / "project"
+
+
+def change(folder, edit, name="project.json"):
+    fields = json.loads((folder / name).read_bytes())
+    edit(fields)
+    (folder / name).write_bytes(json.dumps(fields).encode())

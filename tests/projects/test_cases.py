@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from napari_transgunet import InputError, read_scan
-from napari_transgunet.projects import jobs, library
+from napari_transgunet.projects import home, jobs, library
 from napari_transgunet.projects.importing import import_mask, import_masks
 from napari_transgunet.projects.project import Project
 from napari_transgunet.projects.sources import ScanMissing
@@ -18,7 +18,7 @@ from napari_transgunet.scans.geometry import Geometry
 from napari_transgunet.scans.labels import Label, Mask
 from napari_transgunet.scans.scan import Scan
 from napari_transgunet.scans.writing import write_mask
-from tests.projects.making import SHAPE, card, paint, problems, result, stored
+from tests.projects.making import SHAPE, card, link, paint, problems, result, scans, stored
 from tests.scans.builders import AXIAL, counting, nifti, series, slices
 
 
@@ -105,7 +105,7 @@ def test_one_of_several_series_opened_in_the_viewer_is_found_again(empty, tmp_pa
 
 
 def test_default_projects_and_finding_earlier_work(tmp_path, monkeypatch):
-    monkeypatch.setattr(library, "_home", lambda: tmp_path / "home")
+    monkeypatch.setattr(home, "_home", lambda: tmp_path / "home")
     scan = read_scan(nifti(tmp_path / "a.nii", counting()))
     with library.default_project(card()) as first, library.default_project(card()) as second:
         first.work_on(scan).propose(np.ones(scan.array.shape, np.uint8))
@@ -209,3 +209,19 @@ def test_a_time_point_of_one_of_several_series_is_chosen_and_relinked(empty, tmp
     moved = (tmp_path / "study").rename(tmp_path / "moved")
     assert not any(step.problem for step in jobs.relink(empty, moved))
     assert np.array_equal(stored(empty, case.id).scan.array, counting() + 2)
+
+
+def test_a_project_behind_a_link_moves_with_its_scans(tmp_path):
+    (tmp_path / "disk/study").mkdir(parents=True)
+    link(tmp_path / "shortcut", tmp_path / "disk/study")
+    with Project(tmp_path / "shortcut/project", create=True) as project:
+        project.add(scans(tmp_path / "shortcut/scans"))
+    moved = (tmp_path / "disk/study").rename(tmp_path / "moved")
+    assert not jobs.missing(Project(moved / "project", read_only=True))
+
+
+def test_a_user_with_no_name_can_accept(project, work, monkeypatch):
+    monkeypatch.setattr("getpass.getuser", lambda: {}["uid"])
+    del project.reviewer
+    work.accept()
+    assert work.stamp(0).by == "unknown"

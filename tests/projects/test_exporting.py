@@ -14,7 +14,9 @@ from napari_transgunet import InputError, read_scan
 from napari_transgunet.models.figure import save_figure
 from napari_transgunet.projects.exporting import export
 from napari_transgunet.scans.blanking import Blank
+from napari_transgunet.scans.geometry import Geometry
 from napari_transgunet.scans.masks import read_mask
+from napari_transgunet.scans.scan import Scan
 from napari_transgunet.trainer import IGNORED
 from napari_transgunet.trainer.examples import find_labels, read_examples
 from napari_transgunet.trainer.recipe import Source
@@ -179,3 +181,25 @@ def test_a_score_report_is_blanked_outside_the_ultrasound_region(transgunet, tmp
     assert transgunet("evaluate", "--pred", masks, "--truth", masks, "--report", page)[0] == 0
     (picture,) = re.findall(r"jpeg;base64,([^\"]+)", page.read_text(encoding="utf-8"))
     assert np.ptp(Image.open(io.BytesIO(base64.b64decode(picture)))) == 0
+
+
+def test_a_mask_never_replaces_a_scan_whose_name_differs_only_in_case(empty, tmp_path):
+    folder = tmp_path / "pictures"
+    folder.mkdir()
+    for name in ("x.jpg", "X.PNG"):
+        Image.new("L", (3, 2), 90).save(folder / name)
+    case, _ = empty.add(folder / "x.jpg") + empty.add(folder / "X.PNG")
+    if not (folder / "x.png").exists():
+        (folder / "x.png").hardlink_to(folder / "X.PNG")  # As a disk that ignores case has it.
+    paint(empty.open(case.id), (0, 0), 1)
+    (problem,) = problems(export(empty, folder))
+    assert "one of the scans" in problem
+
+
+def test_any_name_gives_a_file_that_every_system_can_hold(empty, tmp_path):
+    names = ["\U0001f600" * 100, "aux .x", "CONIN$", "a:b?. "]
+    for number, name in enumerate(names):
+        paint(empty.work_on(Scan(counting() + number, Geometry.unplaced((4, 6, 5)), name)), 0, 1)
+    assert not problems(export(empty, tmp_path / "out"))
+    written = {path.name.removesuffix(".nii.gz") for path in (tmp_path / "out").glob("*.gz")}
+    assert written == {names[0][:57], "_aux .x", "_CONIN$", "a_b_"}

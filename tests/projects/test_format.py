@@ -1,30 +1,26 @@
 """Stored projects open whole, and a strange one can do no harm."""
 
+import gzip
 import json
-import shutil
-from pathlib import Path
+import os
+import tracemalloc
 
 import numpy as np
 import pytest
 
 from napari_transgunet import InputError
+from napari_transgunet.projects import home, importing, jobs, versions
 from napari_transgunet.projects.acceptance import HELD
 from napari_transgunet.projects.exporting import export
 from napari_transgunet.projects.project import Project
-from tests.projects.making import contents, paint, problems
+from napari_transgunet.projects.sources import ScanMissing
+from tests.projects.making import change, contents, link, paint, problems, stored_copy
 from tests.scans.builders import nifti
 
 
 @pytest.fixture
 def folder(tmp_path):
-    """Written by the first release. Never write it anew; add one for each new format."""
-    return shutil.copytree(Path(__file__).with_name("format-1"), tmp_path / "copy") / "project"
-
-
-def change(folder, edit):
-    manifest = json.loads((folder / "project.json").read_text("utf-8"))
-    edit(manifest)
-    (folder / "project.json").write_text(json.dumps(manifest))
+    return stored_copy(tmp_path / "copy")
 
 
 def test_format_1_opens_whole(folder):
@@ -87,9 +83,10 @@ def test_a_link_out_of_the_project_is_not_written_through(folder, tmp_path):
     (tmp_path / "outside").mkdir()
     project = Project(folder)
     id = project.cases[2].id
-    (folder / "cases" / id).symlink_to(tmp_path / "outside")
-    paint(project.open(id), (0, 0, 0), 1)
-    with pytest.raises(InputError, match="link out of the project"):
+    work = project.open(id)
+    link(folder / "cases" / id, tmp_path / "outside")
+    paint(work, (0, 0, 0), 1)
+    with pytest.raises(InputError, match="is a link"):
         project.flush()
     project.close(discard=True)
     assert not contents(tmp_path / "outside")
@@ -115,3 +112,109 @@ def test_a_damaged_file_is_named_and_never_shown_as_an_empty_mask(folder, how):
 def test_a_folder_with_other_files_does_not_become_a_project(folder):
     with pytest.raises(InputError, match="empty folder"):
         Project(folder.parent, create=True)
+
+
+@pytest.mark.parametrize("revisions", [{}, {"review": 1, "edited": 1, "original": 1, "masc": 1}])
+def test_a_case_that_lost_its_numbers_is_not_opened_empty_and_saved_over(folder, revisions):
+    change(folder, lambda manifest: manifest["cases"][0].update(revisions=revisions))
+    with pytest.raises(InputError, match="lost the numbers"):
+        Project(folder)
+
+
+def test_odd_but_valid_values_do_not_stop_saving(folder):
+    last = 10**12 - 1
+    review = folder / "cases/0843dfee46b2/review.1.json"
+    review.rename(review.with_name(f"review.{last}.json"))
+    review.with_name("mask.2.nii.gz").mkdir()
+    change(folder, lambda manifest: manifest["cases"][0]["revisions"].update(review=last))
+    change(folder, lambda manifest: [x.update(keys=1) for x in (manifest, *manifest["cases"])])
+    with Project(folder) as project:
+        paint(project.open("0843dfee46b2"), (0, 0, 4), 1)
+    assert Project(folder, read_only=True).open("0843dfee46b2").mask[0, 0].tolist() == [
+        1,
+        1,
+        0,
+        2,
+        1,
+    ]
+
+
+def test_two_cases_never_share_their_files_through_a_link(folder):
+    link(folder / "cases/9c08cde99f1d", folder / "cases/0843dfee46b2")
+    with pytest.raises(InputError, match="is a link"):
+        Project(folder, read_only=True).open("9c08cde99f1d")
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="needs named pipes")
+def test_pipes_hold_up_neither_opening_nor_copying(folder, tmp_path):
+    for name in (".draft-1", "notes"):
+        os.mkfifo(folder / name)
+    with Project(folder) as project:
+        project.save_as(tmp_path / "a/b/c")
+        assert project.open(project.cases[0].id).mask.any()  # Its scan is found from there too.
+
+
+@pytest.mark.parametrize("what", ["items", "faults", "nesting", "mask", "kept scan"])
+def test_a_small_file_cannot_ask_for_much_memory(folder, what):
+    texts = {
+        "items": b'{"format": 1, "cases": [], "later": [%s[]]}' % (b"[]," * 2_100_000),
+        "faults": b'{"format": 1, "cases": [%s0]}' % (b"0," * 190_000),
+        "nesting": b'{"format": 1, "cases": [], "later": %s}' % (b"[" * 100_000),
+    }
+    if what in texts:
+        (folder / "project.json").write_bytes(texts[what])
+    elif what == "mask":
+        with (folder / "cases/0843dfee46b2/mask.1.nii.gz").open("ab") as file:
+            file.write(gzip.compress(bytes(1 << 20)) * 1000)
+    else:
+        with (folder / "cases/a983de3d8d1b/scan.npy").open("wb") as file:
+            header = {"descr": "<f8", "fortran_order": False, "shape": (10**6, 10**6)}
+            np.lib.format.write_array_header_1_0(file, header)
+
+    def open_all():
+        project = Project(folder, read_only=True)
+        return [project.open(case.id) for case in project.cases]
+
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="cannot be used"):
+            open_all()
+        assert tracemalloc.get_traced_memory()[1] < 60e6
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.skipif(
+    os.name == "nt", reason="only elsewhere is //folder a local stand-in for a host"
+)
+def test_another_computer_is_not_looked_at_until_the_user_chooses_it(folder, tmp_path, monkeypatch):
+    monkeypatch.setattr(home, "_home", lambda: tmp_path / "home")
+    monkeypatch.setattr(home, "_allowed", set())
+    far, looked = f"/{folder.parent}/scans", []
+    change(folder, lambda manifest: manifest.update(model=far))
+    for number, name in [(0, "scan0"), (2, "scan1")]:
+        source = dict.fromkeys(("path", "relative"), f"{far}/{name}.nii.gz")
+        change(folder, lambda manifest, n=number, x=source: manifest["cases"][n].update(source=x))
+    (tmp_path / "masks").mkdir()
+    nifti(tmp_path / "masks/scan1.nii", np.ones((4, 6, 5), np.uint8))
+    with Project(folder) as project:
+        case = project.cases[0]
+        with pytest.MonkeyPatch.context() as patch:
+            for name in ("stat", "lstat"):
+                real = getattr(os, name)
+                patch.setattr(os, name, lambda x, f=real, **k: looked.append(str(x)) or f(x, **k))
+            with pytest.raises(ScanMissing, match="if you trust it"):
+                project.open(case.id)
+            with pytest.raises(ScanMissing, match="if you trust it"):
+                project.choose(project.cases[2].id, [{"volume": 0}])
+            with pytest.raises(InputError, match="if you trust it"):
+                versions.checked_current(project)
+            assert (versions.current(project), project.scan_paths()) == (None, [])
+            assert len(jobs.missing(project)) == 2
+            assert problems(export(project, tmp_path / "out"))
+            assert problems(importing.import_masks(project, tmp_path / "masks"))
+        assert looked
+        assert not [path for path in looked if "/scans" in path]
+        assert not problems(jobs.relink(project, far))
+        home._allowed.clear()  # As in the next run of the program.
+        assert project.open(case.id).mask.any()

@@ -11,17 +11,17 @@ from threading import Lock
 
 import numpy as np
 import SimpleITK as sitk
-from isal import isal_zlib
+from isal import igzip_lib
 
 from napari_transgunet.scans.choices import pick_volume
-from napari_transgunet.scans.decoding import check_size, damaged, without_alpha
+from napari_transgunet.scans.decoding import check_size, damaged, unpacked_size, without_alpha
 from napari_transgunet.scans.geometry import Geometry
+from napari_transgunet.scans.hosts import data_file
 from napari_transgunet.scans.itk import itk_path
 from napari_transgunet.scans.scan import Scan
 
 _STDERR = Lock()
-_ZLIB_OR_GZIP = 47
-_HEADER = re.compile(rb"(?s).*?ElementDataFile\s*=\s*([^\r\n]*?)[ \t\r]*(?:\n|\Z)")
+_HEADER = re.compile(rb"(?ms).*?^[ \t]*ElementDataFile[\s=:]+([^\r\n]*?)[ \t\r]*(?:\n|\Z)")
 _COMPRESSED = re.compile(rb"(?m)^CompressedData\s*=\s*[Tt1]")
 _PLACING = re.compile(rb"(?m)^(TransformMatrix|Orientation|Rotation|Offset|Position|Origin)\b")
 _COMPLAINT = re.compile(rb"not read completely|Uncompress failed|MetaImage:")
@@ -29,9 +29,12 @@ _COMPLAINT = re.compile(rb"not read completely|Uncompress failed|MetaImage:")
 
 def read(path: Path, volume: int | None) -> Scan:
     with path.open("rb") as file:
-        header = _HEADER.match(file.read(1 << 20))
-    if header is None:
-        raise damaged(path)
+        header = _HEADER.match(start := file.read(1 << 20))
+        if header is None:
+            raise damaged(path)
+        listed = start[header.end() :] + file.read() if header[1].startswith(b"LIST") else b""
+    for name in (header[1], *listed.splitlines()):
+        data_file(path, name.strip().decode(errors="replace"))
     reader = sitk.ImageFileReader()
     reader.SetImageIO("MetaImageIO")
     reader.SetFileName(itk_path(path))
@@ -45,26 +48,24 @@ def read(path: Path, volume: int | None) -> Scan:
     shape = size[2::-1] if size[2:3] > (1,) else size[1::-1]
     data = sitk.GetArrayViewFromImage(image).reshape(-1, *shape, channels)
     if channels in (3, 4) and data.dtype == np.uint8:
-        volumes = list(without_alpha(data))
+        array = without_alpha(data[pick_volume(path, volume, len(data), shape)]).copy()
     else:
-        volumes = [point[..., channel] for point in data for channel in range(channels)]
-    array = volumes[pick_volume(path, volume, len(volumes), shape)].copy()
+        point, channel = divmod(pick_volume(path, volume, len(data) * channels, shape), channels)
+        array = data[point, ..., channel].copy()
     return Scan(array, _geometry(header[0], image, shape), files=(path,))
 
 
 def _check_inflates(path: Path, header: re.Match[bytes], claimed: int) -> None:
     """Where compressed data end early, the library fills the rest from memory without a word."""
     is_local = header[1].upper() == b"LOCAL"
-    data_file = path if is_local else path.parent / os.fsdecode(header[1])
-    if not (_COMPRESSED.search(header[0]) and data_file.is_file()):
+    packed = path if is_local else data_file(path, os.fsdecode(header[1]))
+    if not (_COMPRESSED.search(header[0]) and packed.is_file()):
         return
-    inflater, inflated = isal_zlib.decompressobj(_ZLIB_OR_GZIP), 0
-    with data_file.open("rb") as file:
+    with packed.open("rb") as file:
         file.seek(header.end() if is_local else 0)
-        while not inflater.eof and (chunk := file.read(1 << 16)):
-            inflated += len(inflater.decompress(chunk))
-    if inflated != claimed:
-        raise damaged(path)
+        kind = igzip_lib.DECOMP_GZIP if file.peek(1)[:1] == b"\x1f" else igzip_lib.DECOMP_ZLIB
+        if unpacked_size(file, igzip_lib.IgzipDecompressor(kind), claimed) != claimed:
+            raise damaged(path)
 
 
 def _geometry(header: bytes, image: sitk.Image, shape: tuple[int, ...]) -> Geometry:

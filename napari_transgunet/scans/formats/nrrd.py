@@ -1,17 +1,28 @@
 """NRRD, with its data attached or in a file beside it."""
 
 import math
+from bz2 import BZ2Decompressor
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import nrrd
 import numpy as np
+from isal import igzip_lib
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.scans.choices import pick_volume
-from napari_transgunet.scans.decoding import MILLIMETRES, check_size, without_alpha
+from napari_transgunet.scans.decoding import (
+    MILLIMETRES,
+    check_size,
+    damaged,
+    unpacked_size,
+    without_alpha,
+)
 from napari_transgunet.scans.formats.slicer import segments_in
 from napari_transgunet.scans.geometry import Geometry
+from napari_transgunet.scans.hosts import data_file
 from napari_transgunet.scans.scan import Scan
 
 _SIGNS_TO_LPS = {
@@ -23,6 +34,12 @@ _SIGNS_TO_LPS = {
     "ras": (-1, -1, 1),
 }
 _SPATIAL_KINDS = ("domain", "space", "???", "none")
+_UNPACKERS: dict[str, Callable[[], object]] = {
+    **dict.fromkeys(("gzip", "gz"), partial(igzip_lib.IgzipDecompressor, igzip_lib.DECOMP_GZIP)),
+    **dict.fromkeys(("bzip2", "bz2"), BZ2Decompressor),
+}
+_WIDEST, _MOST_SKIPPED = 8, 1 << 24
+"""The bytes of a value, and those that may come before the first."""
 
 
 def read(path: Path, volume: int | None) -> Scan:
@@ -45,6 +62,7 @@ def read_layers(path: Path) -> tuple[np.ndarray, Geometry, dict[str, Any]]:
         check_size(path, header["sizes"])
         if not all(file.is_file() for file in _files(path, header)):
             raise InputError(f"{path} needs its data file beside it; copy both files.")
+        _check_bounded(path, header, file.tell())
         data = nrrd.read_data(header, file, str(path))
     axes = _spatial_axes(header)[::-1]
     others = [axis for axis in reversed(range(data.ndim)) if axis not in axes]
@@ -56,8 +74,22 @@ def read_layers(path: Path) -> tuple[np.ndarray, Geometry, dict[str, Any]]:
 
 
 def _files(path: Path, header: dict[str, Any]) -> tuple[Path, ...]:
-    data_file = header.get("data file") or header.get("datafile")
-    return (path, path.parent / data_file) if data_file else (path,)
+    name = header.get("datafile", header.get("data file"))
+    return (path, data_file(path, name)) if name else (path,)
+
+
+def _check_bounded(path: Path, header: dict[str, Any], header_end: int) -> None:
+    """The library skips lines past the file's end, and unpacks all that there is into memory."""
+    *detached, packed = _files(path, header)
+    most = _WIDEST * math.prod(header["sizes"].tolist()) + _MOST_SKIPPED
+    with packed.open("rb") as file:
+        file.seek(0 if detached else header_end)
+        for _ in range(header.get("lineskip", header.get("line skip", 0))):
+            if not file.readline():
+                raise damaged(path)
+        unpacker = _UNPACKERS.get(header["encoding"])
+        if unpacker and unpacked_size(file, unpacker(), most) > most:
+            raise damaged(path)
 
 
 def _spatial_axes(header: dict[str, Any]) -> list[int]:

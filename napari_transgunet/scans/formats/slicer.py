@@ -12,6 +12,8 @@ from napari_transgunet.scans.labels import Label, Mask, hex_colour, ids_in
 from napari_transgunet.scans.scan import Scan
 from napari_transgunet.scans.segments import Segments, whole_ids
 
+_FULL = "the disk may be full"
+
 
 def segments_in(
     path: Path, layers: np.ndarray, geometry: Geometry, header: dict[str, Any]
@@ -86,4 +88,7 @@ def write(mask: Mask, scan: Scan, path: Path) -> None:
         name = itk_path(path)
         sitk.WriteImage(image, name, useCompression=True, compressionLevel=1, imageIO="NrrdImageIO")
     except RuntimeError as error:
-        raise OSError("the disk may be full") from error
+        raise OSError(_FULL) from error
+    # The library does not notice when the end of a file is lost. A gzip stream ends with its size.
+    if not path.read_bytes().endswith((mask.array.nbytes % 2**32).to_bytes(4, "little")):
+        raise OSError(_FULL)

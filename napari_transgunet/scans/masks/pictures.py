@@ -7,12 +7,7 @@ from PIL import Image
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.scans.formats.picture import open_upright, own_labels, pixels_of
-from napari_transgunet.scans.labels import (
-    Label,
-    Mask,
-    hex_colour,
-    ids_in,
-)
+from napari_transgunet.scans.labels import Label, Mask, hex_colour, ids_in
 from napari_transgunet.scans.masks.colours import mask_from_colours, mask_from_greys
 
 
