@@ -36,10 +36,31 @@ class Case:
     white_ids: tuple[int, ...] = ()
     """Those of either mask that holds only white."""
     predicted_labels: tuple[Label, ...] = ()
+    ignored: np.ndarray | None = None
+    """Where the truth says that nothing is known. Both masks are 0 there."""
 
     @property
     def predicted_ids(self) -> list[int]:
         return [] if self.probabilities else ids_in(self.pred)
+
+    @property
+    def has_truth(self) -> np.ndarray:
+        """(slices,): False for those that are ignored altogether."""
+        return np.ones(len(self.truth), bool) if self.ignored is None else ~self.ignored.all((1, 2))
+
+    def ignoring(self, id: int | None) -> "Case":
+        """With this id of the truth taken as unknown, and in the prediction as background."""
+        if id is None:
+            return self
+        ignored = self.truth == id
+        dropped = ignored if self.probabilities else ignored | (self.pred == id)
+        return replace(
+            self,
+            pred=self.pred * ~dropped,
+            truth=self.truth * ~ignored,
+            labels=tuple(label for label in self.labels if label.id != id),
+            ignored=ignored,
+        )
 
     def levels(self, id: int) -> np.ndarray:
         """How surely each voxel is predicted to be this label, from 0 to 255."""

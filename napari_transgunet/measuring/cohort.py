@@ -14,7 +14,7 @@ from napari_transgunet.measuring.pairing import CaseFiles, folder_of, listed_bri
 from napari_transgunet.measuring.probabilities import are_probabilities
 from napari_transgunet.measuring.scores import Scores, score
 from napari_transgunet.scans.labels import Label, renumbered
-from napari_transgunet.scans.truth import names_for_masks, read_known
+from napari_transgunet.scans.truth import ignored_id, names_for_masks, read_known
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class _Scored:
 
     files: CaseFiles
     scores: dict[int, Scores]
-    slices: int
+    has_truth: np.ndarray
     unit: str
     notes: tuple[str, ...]
     white_ids: tuple[int, ...]
@@ -32,8 +32,8 @@ class _Scored:
         """Also for a label that only other cases turned out to have."""
         if id in self.scores:
             return self.scores[id]
-        known = read_known(self.files.truth, [id], self.slices).any()
-        return Scores("empty" if known else "unknown")
+        known = read_known(self.files.truth, [id], len(self.has_truth))
+        return Scores("empty" if known[self.has_truth].any() else "unknown")
 
 
 def evaluate_folders(
@@ -50,13 +50,15 @@ def evaluate_folders(
     pairs = pair_files(pred, truth, images)
     preds = [files.pred for files in pairs]
     graded = are_probabilities(preds) if probabilities is None else probabilities
-    listed = names_for_masks(folder_of(truth))
+    named = names_for_masks(folder_of(truth))
+    ignored = ignored_id(named)
+    listed = {id: name for id, name in named.items() if id != ignored}
     chosen = {_label_id(label, listed) for label in labels}
     stored: dict[int, str] = {}
     scored: dict[CaseFiles, _Scored] = {}
 
     def add(files: CaseFiles) -> None:
-        case = read_case(files, graded, {*listed, *stored})
+        case = read_case(files, graded, {*named, *stored}).ignoring(ignored)
         earlier = stored | listed
         for label in case.labels:
             stored.setdefault(label.id, label.name)
@@ -81,7 +83,8 @@ def evaluate_folders(
     names = {id: Label.numbered(id, listed.get(id, stored.get(id))).name for id in sorted(ids)}
     rows = _rows(cases, list(names))
     notes = [f"{listed_briefly(cases)}: {note}" for note, cases in noted.items()]
-    return Evaluation(rows, names, graded, notes + _warnings(rows, names), (*listed, *stored))
+    warnings = notes + _warnings(rows, names)
+    return Evaluation(rows, names, graded, warnings, (*named, *stored), ignored)
 
 
 def _renumberings(case: Case, names: dict[int, str]) -> list[str]:
@@ -116,14 +119,14 @@ def _require_one_label(ids: set[int], files: CaseFiles) -> None:
 
 
 def _score_case(files: CaseFiles, case: Case, ids: list[int], names: dict[int, str]) -> _Scored:
-    known = read_known(files.truth, ids, len(case.truth))
+    known = read_known(files.truth, ids, len(case.truth)) & case.has_truth[:, None]
     scores = {
-        id: score(case.levels(id), case.truth == id, case.geometry, slices)
+        id: score(case.levels(id), case.truth == id, case.geometry, slices, case.ignored)
         for id, slices in zip(ids, known.T, strict=True)
     }
     notes = (*case.notes, *_renumberings(case, names))
     unit = distance_unit(case.geometry)
-    return _Scored(files, scores, len(case.truth), unit, notes, case.white_ids)
+    return _Scored(files, scores, case.has_truth, unit, notes, case.white_ids)
 
 
 def _rows(cases: list[_Scored], ids: list[int]) -> list[Row]:

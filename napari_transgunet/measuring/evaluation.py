@@ -1,12 +1,12 @@
 """The scores of a set of cases, and their means."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean
 from typing import get_args
 
+from napari_transgunet.measuring.overlap import mean_score
 from napari_transgunet.measuring.pairing import CaseFiles
 from napari_transgunet.measuring.scores import DISTANCES, OVER_THRESHOLDS, TITLES, Status
 
@@ -34,6 +34,7 @@ class Evaluation:
     warnings: list[str]
     true_ids: tuple[int, ...] = ()
     """Those that the truth names or holds, with which a case is read again."""
+    ignored_id: int | None = None
 
     @property
     def keys(self) -> list[str]:
@@ -61,11 +62,12 @@ class Evaluation:
     def mean(self) -> Values:
         """The mean of the labels' means, so that each label weighs the same."""
         means = [self.mean_of(rows) for rows in self.by_label.values()]
-        return {key: _mean(values[key] for values in means) for key in self.keys}
+        return {key: mean_score(values[key] for values in means) for key in self.keys}
 
     def mean_of(self, rows: Sequence[Row], unit: str | None = None) -> Values:
         return {
-            key: _mean(row.values[key] for row in self.having(key, rows, unit)) for key in self.keys
+            key: mean_score(row.values[key] for row in self.having(key, rows, unit))
+            for key in self.keys
         }
 
     def having(self, key: str, rows: Sequence[Row], unit: str | None = None) -> list[Row]:
@@ -77,8 +79,3 @@ class Evaluation:
 def count_statuses(rows: Sequence[Row]) -> dict[str, int]:
     counts = Counter(row.status for row in rows)
     return {status: counts[status] for status in get_args(Status)}
-
-
-def _mean(values: Iterable[float | None]) -> float | None:
-    present = [value for value in values if value is not None]
-    return fmean(present) if present else None

@@ -1,5 +1,7 @@
 """Scores that count voxels (ATFF's equations 8 to 11)."""
 
+from collections.abc import Iterable
+from statistics import fmean
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,6 +16,12 @@ def dice(pred: np.ndarray, truth: np.ndarray) -> float | None:
     """Dice of two boolean arrays; None when both are empty."""
     total = np.count_nonzero(pred) + np.count_nonzero(truth)
     return float(2 * np.count_nonzero(pred & truth) / total) if total else None
+
+
+def mean_score(scores: Iterable[float | None]) -> float | None:
+    """Of those that exist."""
+    counted = [score for score in scores if score is not None]
+    return fmean(counted) if counted else None
 
 
 class Counts(NamedTuple):

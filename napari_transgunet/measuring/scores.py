@@ -42,15 +42,22 @@ class Scores:
     """The E-measure at each threshold, since the best one is chosen over all cases."""
 
 
-def score(levels: np.ndarray, truth: np.ndarray, geometry: Geometry, known: np.ndarray) -> Scores:
+def score(
+    levels: np.ndarray,
+    truth: np.ndarray,
+    geometry: Geometry,
+    known: np.ndarray,
+    ignored: np.ndarray | None = None,
+) -> Scores:
     """Compare levels from 0 to 255 with a boolean truth, both (slices, rows, columns), on the
-    slices that are `known`."""
+    slices that are `known`. Voxels that are `ignored` must be 0 in both."""
     if not known.any():
         return Scores("unknown")
     box = bounding_box(levels, truth)
     kept = known[box[0]]
     inner_levels, inner_truth = levels[box][kept], truth[box][kept]
     voxels = int(known.sum()) * truth[0].size
+    voxels -= 0 if ignored is None else int(np.count_nonzero(ignored, (1, 2))[known].sum())
     counts = Counts.of(inner_levels, inner_truth, voxels)
     predicted, present = inner_levels.max(initial=0) >= THRESHOLD, inner_truth.any()
     if not predicted and not present:
@@ -70,7 +77,8 @@ def score(levels: np.ndarray, truth: np.ndarray, geometry: Geometry, known: np.n
         "iou_over_thresholds": counts.iou.mean(),
     }
     if predicted and present:
-        values["hd"], values["hd95"] = hausdorff(levels >= THRESHOLD, truth, geometry, known)
+        distances = hausdorff(levels >= THRESHOLD, truth, geometry, known, ignored)
+        values.update(zip(DISTANCES, distances, strict=False))
     status: Status = "missed" if not predicted else "found" if present else "spurious"
     return Scores(status, {key: float(value) for key, value in values.items()}, e_curve)
 

@@ -42,8 +42,9 @@ class Drawing:
 def draw(row: Row, evaluation: Evaluation) -> Drawing:
     """The stored slice with the most wrong voxels, in the radiological view."""
     case = read_case(row.files, evaluation.probabilities, evaluation.true_ids)
+    case = case.ignoring(evaluation.ignored_id)
     pred, truth = case.levels(row.label) >= THRESHOLD, case.truth == row.label
-    known = read_known(row.files.truth, [row.label], len(truth))[:, 0]
+    known = read_known(row.files.truth, [row.label], len(truth))[:, 0] & case.has_truth
     errors, sizes = (np.count_nonzero(mask, axis=(1, 2)) for mask in (pred ^ truth, truth))
     index = int(max(np.flatnonzero(known), key=lambda at: (errors[at], sizes[at])))
     grid, view = case.geometry, radiological_view(case.geometry)
