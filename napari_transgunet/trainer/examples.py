@@ -18,7 +18,7 @@ from napari_transgunet.scans.placing import misfit
 from napari_transgunet.scans.reading import read_scan
 from napari_transgunet.scans.scan import Scan
 from napari_transgunet.scans.segments import whole_ids
-from napari_transgunet.scans.truth import read_known, read_label_names
+from napari_transgunet.scans.truth import IGNORE, read_known, read_label_names
 from napari_transgunet.trainer import IGNORED
 from napari_transgunet.trainer.layouts import Case, DataSet, find_data_set
 from napari_transgunet.trainer.recipe import Recipe, Source
@@ -55,16 +55,23 @@ class Example:
 
 def splits(recipe: Recipe, data: Path) -> tuple[Sequence[Source], Sequence[Source]]:
     """The sources to train on, and those to choose the best weights on."""
-    if recipe.train or not (data / "train").is_dir():
-        return recipe.train or [Source()], recipe.validation
-    beside = [Source(folder="val")] if (data / "val").is_dir() else []
-    return [Source(folder="train")], recipe.validation or beside
+    if recipe.train:
+        return recipe.train, recipe.validation
+    train, validation = own_splits(data)
+    return train, recipe.validation or validation
+
+
+def own_splits(data: Path) -> tuple[list[Source], list[Source]]:
+    """`train/`, and `val/` if it is beside that; else the whole folder to train on."""
+    if not (data / "train").is_dir():
+        return [Source()], []
+    return [Source(folder="train")], [Source(folder="val")] * (data / "val").is_dir()
 
 
 def find_labels(sources: Sequence[Source], data: Path) -> tuple[Label, ...]:
     """The labels that the data names or, failing that, those that its masks hold."""
     sets = [find_data_set(data / source.folder) for source in sources]
-    names = {id: name for found in sets for id, name in found.names.items() if name != "ignore"}
+    names = {id: name for found in sets for id, name in found.names.items() if name != IGNORE}
     names = names or read_label_names(data)
     labels = {id: Label.numbered(id, name) for id, name in names.items()} or _labels_held(sets)
     if not labels:
@@ -111,7 +118,7 @@ def readers(
 ) -> list[tuple[str, Callable[[], Example]]]:
     """Each case's name, and a function that reads it."""
     found = find_data_set(data / source.folder)
-    numbers = {id: IGNORED for id, name in found.names.items() if name == "ignore"}
+    numbers = {id: IGNORED for id, name in found.names.items() if name == IGNORE}
     numbers |= {id: number for number, id in enumerate((0, *ids))}
     cases = [case for case in found.cases if _chosen(case.name, source)]
     if not cases:
@@ -145,13 +152,20 @@ def _unlabelled(source: Source, data: Path, labels: int) -> Iterator[Example]:
 
 
 def announced(examples: Iterable[Example], announce: Callable[[str], None]) -> Iterator[Example]:
-    """The same examples. Each kind of note is told once, with the first case that has it."""
+    return map(teller(announce), examples)
+
+
+def teller(announce: Callable[[str], None]) -> Callable[[Example], Example]:
+    """Passes examples on. Each kind of note is told once, with the first case that has it."""
     told: set[str] = set()
-    for example in examples:
+
+    def tell(example: Example) -> Example:
         for note in sorted(set(example.notes) - told):
             announce(f"{example.scan.name}, and perhaps others: {note}")
         told.update(example.notes)
-        yield example
+        return example
+
+    return tell
 
 
 def _chosen(name: str, source: Source) -> bool:

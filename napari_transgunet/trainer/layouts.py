@@ -5,12 +5,10 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pydantic import BaseModel, TypeAdapter
-
 from napari_transgunet.errors import InputError
 from napari_transgunet.scans.finding import find_scans, scan_name
 from napari_transgunet.scans.pairing import FIRST_CHANNEL, MASK_SUFFIX, by_key, case_files, case_key
-from napari_transgunet.scans.truth import names_by_id, names_for_masks, read_json, read_label_names
+from napari_transgunet.scans.truth import names_for_masks, read_label_names
 
 _FOLDER_PAIRS = (  # patterns on lower-case folder names
     (r"images?", r"masks?"),
@@ -35,12 +33,6 @@ class DataSet:
     """Label names by id, where the data set gives them. nnU-Net's "ignore" may be among them."""
 
 
-class _Description(BaseModel):
-    """What is used of an nnU-Net or Decathlon dataset.json."""
-
-    labels: dict[int, str] | dict[str, int]
-
-
 def find_data_set(folder: Path) -> DataSet:
     if not folder.is_dir():
         raise InputError(f"There is no data folder {folder}; check the path.")
@@ -49,23 +41,15 @@ def find_data_set(folder: Path) -> DataSet:
         found = [[p for n, p in subfolders.items() if re.fullmatch(x, n)] for x in patterns]
         if all(found):
             cases = _paired(case_files(found[0][0]), case_files(found[1][0]))
-            return DataSet(cases, _label_names(found[1][0]))
-    if slices := sorted(subfolders.get("train_npz", folder).glob("*.npz")):  # Synapse
+            return DataSet(cases, names_for_masks(found[1][0]))
+    if slices := sorted(subfolders.get("train_npz", folder).glob("[!.]*.npz")):  # Synapse
         return DataSet([Case(path.stem, path, ()) for path in slices], read_label_names(folder))
     classes = [subfolders[name] for name in ("benign", "malignant", "normal") if name in subfolders]
-    files = [path for part in classes or [folder] for path in sorted(part.glob("*.*"))]
+    files = [path for part in classes or [folder] for path in sorted(part.glob("[!.]*.*"))]
     if masks := [path for path in files if MASK_SUFFIX.search(scan_name(path))]:
         images = [path for part in classes or [folder] for path in find_scans(part)]
         return DataSet(_paired(sorted(set(images) - set(masks)), masks), read_label_names(folder))
     raise InputError(f"{folder} holds no labelled scans; give a folder with images/ and masks/.")
-
-
-def _label_names(masks: Path) -> dict[int, str]:
-    path = masks.with_name("dataset.json")
-    if masks.name.lower() != "labelstr" or not path.exists():
-        return names_for_masks(masks)
-    description = read_json(path, TypeAdapter(_Description), '{"labels": {"liver": 1}}')
-    return names_by_id(path, description.labels)
 
 
 def _case_name(image: Path) -> str:

@@ -1,11 +1,10 @@
 """Scoring a network in training the way that users will run it."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from statistics import fmean
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from napari_transgunet.measuring.overlap import dice
+from napari_transgunet.measuring.overlap import dice, mean_score
 from napari_transgunet.models.card import Card
 from napari_transgunet.models.logits import margins, winners
 from napari_transgunet.models.model import Model
@@ -22,7 +21,7 @@ _GLANCED_PIXELS = 8 * 256**2
 def mean_dice(card: Card, network: Network, sources: Sequence[Sequence[Example]]) -> float | None:
     """Over sources, of the mean over their cases and known labels. None with nothing to score."""
     model = Model(card, TorchEngine(network, next(network.parameters()).device, fast=True))
-    return _mean(_mean(_scores(model, examples)) for examples in sources)
+    return mean_score(mean_score(_scores(model, examples)) for examples in sources)
 
 
 def frames_dice(
@@ -40,7 +39,7 @@ def frames_dice(
     numbers = range(1, known.shape[1] + 1)
     drawn = np.stack([winners(margins(x), numbers, (size[0], size[1])) for x in logits["logits"]])
     drawn[truth == IGNORED] = 0
-    return _mean(
+    return mean_score(
         dice(drawn[known[:, n]] == n + 1, truth[known[:, n]] == n + 1)
         for n in (range(known.shape[1]) if positions is None else positions)
     )
@@ -56,8 +55,3 @@ def _scores(model: Model, examples: Sequence[Example]) -> Iterator[float | None]
         ):
             found = (predicted[known] == label.id) & (classes[known] != IGNORED)
             yield dice(found, classes[known] == number)
-
-
-def _mean(scores: Iterable[float | None]) -> float | None:
-    counted = [score for score in scores if score is not None]
-    return fmean(counted) if counted else None

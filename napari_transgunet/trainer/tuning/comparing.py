@@ -11,7 +11,7 @@ from statistics import fmean, stdev
 
 import numpy as np
 
-from napari_transgunet.measuring.overlap import dice
+from napari_transgunet.measuring.overlap import dice, mean_score
 from napari_transgunet.models.lineage import LabelScores, Verdict
 from napari_transgunet.scans.labels import Label
 from napari_transgunet.trainer import IGNORED
@@ -145,5 +145,5 @@ def _dice(drawn: np.ndarray, truth: np.ndarray) -> float:
 
 
 def _mean(scores: Iterable[float | None]) -> float | None:
-    counted = [score for score in scores if score is not None]
-    return round(fmean(counted), 4) if counted else None
+    mean = mean_score(scores)
+    return None if mean is None else round(mean, 4)

@@ -29,13 +29,7 @@ from napari_transgunet.trainer.losses import Objective
 from napari_transgunet.trainer.recipe import Loss, Recipe
 from napari_transgunet.trainer.records import familiar_with, training_record, with_traits
 from napari_transgunet.trainer.samples import Batches
-from napari_transgunet.trainer.tuning import (
-    comparing,
-    lessons,
-    pacing,
-    planning,
-    starting,
-)
+from napari_transgunet.trainer.tuning import comparing, lessons, pacing, planning, starting
 from napari_transgunet.trainer.tuning.contest import contest
 from napari_transgunet.trainer.tuning.holding import hold_out, patients
 from napari_transgunet.trainer.tuning.study import Entry, read_study
@@ -86,7 +80,7 @@ class _Round:
         self._side = pacing.frame_side(device, minutes)
         self._folder = model_folder(model) if model else None
         study = self._study = read_study(data, watcher.announce)
-        if model is None and study.project and (current := versions.current(study.project)):
+        if model is None and study.project and (current := versions.checked_current(study.project)):
             self._folder = model_folder(current)
         self._parent = read_card(self._folder) if self._folder else None
         earlier = [*study.earlier_rounds(), *filter(None, [self._parent])]
@@ -104,7 +98,7 @@ class _Round:
         torch.manual_seed(0)
         watcher, marked = self._watcher, [entry for entry in self._learned if entry.is_marked]
         at_hand = [entry for entry in marked if entry.is_loaded][:_PLANNED_FROM] or marked[:1]
-        (card, network), gentle = self._start(at_hand)
+        (card, network, is_new_task), gentle = self._start(at_hand)
         view, count = card.preprocessing, len(card.labels)
         taught = {n: id for n, id in self._old_ids.items() if n >= len(self._labels)}
         seen: list[np.ndarray] = []
@@ -114,7 +108,7 @@ class _Round:
         samples = lessons.cut(examples, len(taken), view, teacher, taught)
         held = lessons.glance(self._read(self._held[:12], count), view) if self._held else []
         augmentation = planning.plan_augmentation(samples, card.labels, view)
-        if not card.weights_sha256:
+        if is_new_task:
             whole = list(self._read(at_hand, count))
             clean_up = planning.plan_clean_up(whole, card.labels, augmentation)
             card = card.model_copy(update={"clean_up": clean_up})
@@ -142,20 +136,20 @@ class _Round:
             blend(network, earlier, pacing.trust(len(taken)))
         frames = int(np.clip(32 * 256**2 / np.prod(view.size), 8, 64))
         familiar = familiar_with(network, samples, recipe, len(seen), frames)
-        if self._folder and self._parent and card.weights_sha256:
+        if self._folder and self._parent and not is_new_task:
             bodies = read_familiar(self._folder, self._parent)
             known = (*bodies[:1], *bodies[1:][-2:], familiar)
         else:
             known = (familiar,)
         engine = TorchEngine(network, accelerator.device, fast=True)
-        lineage = self._judge(Model(card, engine), len(samples), pictures_path)
+        lineage = self._judge(Model(card, engine), is_new_task, len(samples), pictures_path)
         method = "on held-out patients, where their masks needed correcting"
         scored = [x for x in lineage.scores if x.after is not None]
         changes = {
             "training": training_record(end, recipe, accelerator),
             "look": Look.of(seen),
             "lineage": lineage,
-            "modalities": self._modalities(card),
+            "modalities": self._modalities(card, is_new_task),
             "scores": tuple(
                 Score(data=f"held-out cases, {x.name}", dice=x.after or 0, method=method)
                 for x in scored
@@ -164,7 +158,7 @@ class _Round:
         return save_model(out, card.model_copy(update=changes), network.cpu(), known)
 
     def _start(self, entries: Sequence[Entry]) -> tuple[starting.Start, bool]:
-        """And whether it is to learn gently. A card has no checksum if its task is new."""
+        """And whether it is to learn gently."""
         announce, labels = self._watcher.announce, self._labels
 
         def view() -> planning.Preprocessing:
@@ -209,12 +203,14 @@ class _Round:
             return None
         return load_model(self._folder, self._device, self._watcher.announce)
 
-    def _modalities(self, card: Card) -> tuple[str, ...]:
+    def _modalities(self, card: Card, is_new_task: bool) -> tuple[str, ...]:
         found = {entry.modality for entry in self._learned}
-        is_any = not card.modalities and (None in found or card.weights_sha256)
+        is_any = not card.modalities and (None in found or not is_new_task)
         return () if is_any else tuple(sorted({*card.modalities, *filter(None, found)}))
 
-    def _judge(self, model: Model, slices: int, pictures_path: Path | None) -> Lineage:
+    def _judge(
+        self, model: Model, is_new_task: bool, slices: int, pictures_path: Path | None
+    ) -> Lineage:
         labels, parent = model.card.labels, self._parent
         groups = (self._read(group, len(labels)) for group in patients(self._held))
         rival = self._rival if self._held else None
@@ -226,7 +222,7 @@ class _Round:
         return Lineage(
             parent=parent.name if parent else None,
             parent_sha256=parent.weights_sha256 if parent else None,
-            inherits=bool(model.card.weights_sha256) and (before is None or before.inherits),
+            inherits=not is_new_task and (before is None or before.inherits),
             learned=_marks(self._learned, before.learned if before else ()),
             held_out=_marks(self._held, before.held_out if before else ()),
             cases=len(self._learned),

@@ -49,7 +49,7 @@ def plan_view(examples: Sequence[Example], side: int) -> Preprocessing:
         intensity="range" if is_ct or (is_plain and colour) else "percentiles",
     )
     settings = _with(settings, crop=_crop(seen, settings))
-    extents = [Slicer(x.slicer.scan, settings).frame(x.number).extent for x in seen]
+    extents = [x.classes[Slicer(x.slicer.scan, settings).box(x.number)].shape for x in seen]
     steps = np.median([_steps(x.slicer) for x in seen], axis=0)
     extent = np.median(extents, axis=0) * steps[1:] / steps[1:].min()
     usual = min(side / np.sqrt(extent.prod()), _MOST_ENLARGED)
@@ -140,7 +140,7 @@ def _crop(seen: Sequence[_Slice], settings: Preprocessing) -> str:
     kind = "picture" if settings.plane == "stored" else "body"
     cropping, shares = _with(settings, crop=kind), []
     for slicer, number, classes in seen:
-        kept = classes[Slicer(slicer.scan, cropping).frame(number).box]
+        kept = classes[Slicer(slicer.scan, cropping).box(number)]
         if np.count_nonzero(kept) < np.count_nonzero(classes):
             return "none"
         shares.append(kept.size / classes.size)

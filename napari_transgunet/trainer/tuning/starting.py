@@ -27,6 +27,8 @@ _IMAGENET = Credit(
 class Start(NamedTuple):
     card: Card
     network: Network
+    is_new_task: bool = True
+    """False where an earlier model goes on, with its labels and its view of the scans."""
 
 
 def new_task(
@@ -103,7 +105,7 @@ def continued(
         "clean_up": old.clean_up.model_copy(update=clean_up),
         "scores": (),
     }
-    return Start(Card.model_validate(dict(old) | changes), network), ids
+    return Start(Card.model_validate(dict(old) | changes), network, False), ids
 
 
 def _for_size(config: TransGUNetConfig, view: Preprocessing) -> TransGUNetConfig:

@@ -18,7 +18,7 @@ from napari_transgunet.projects.training_set import trainable
 from napari_transgunet.projects.truth import truth_of
 from napari_transgunet.scans.labels import Label
 from napari_transgunet.scans.truth import read_json
-from napari_transgunet.trainer.examples import Example, find_labels, readers
+from napari_transgunet.trainer.examples import Example, find_labels, own_splits, readers, teller
 from napari_transgunet.trainer.recipe import Source
 
 _KEPT_BYTES = 800 << 20
@@ -78,8 +78,7 @@ Reader = tuple[Callable[[], Example], str | None, str | None, bool]
 
 def read_study(data: Path, announce: Callable[[str], None]) -> Study:
     if not is_project(data):
-        folders = ["train", "val"] if (data / "train").is_dir() else ["."]
-        chosen = [Source(folder=name) for name in folders if (data / name).is_dir() or name == "."]
+        chosen = [source for split in own_splits(data) for source in split]
         labels = _checked(find_labels(chosen, data))
         found = (x for source in chosen for x in _in_folder(source, data, labels))
         return Study(labels, _surveyed(found, announce))
@@ -135,18 +134,15 @@ def _surveyed(
     found: Iterator[Reader], announce: Callable[[str], None], lenient: bool = False
 ) -> list[Entry]:
     """The first cases stay in memory. If `lenient`, one whose scan has gone is left out."""
-    entries, room, told = list[Entry](), _KEPT_BYTES, set[str]()
+    entries, room, tell = list[Entry](), _KEPT_BYTES, teller(announce)
     for read, mark, patient, is_set_aside in found:
         try:
-            example = read()
+            example = tell(read())
         except InputError as error:
             if not lenient:
                 raise
             announce(f"A case is left out. {error}")
             continue
-        for note in sorted(set(example.notes) - told):
-            announce(f"{example.scan.name}, and perhaps others: {note}")
-        told.update(example.notes)
         if not example.known.any():
             announce(f"{example.scan.name} is left out, as none of it is marked as truth.")
             continue
