@@ -139,8 +139,8 @@ def time_segmenting(viewer: napari.Viewer, dock: Any, home: Path, slices: int) -
     for _ in range(15):
         finish(partial(work.propose, np.zeros_like(work.mask)))
         finish(dock.session.keeper.refresh)
-        later.append(finish(click))
-    report("  later Segment, over an empty mask", *typical(later))
+        later.append(finish(click, until=lambda: dock.segment.run is None))
+    report("  later Segment of an empty mask, click to mask on screen", *typical(later))
     open_volume(viewer, dock.session.case.scan, slices)
     report(f"512 x 512 x {slices}: first Segment", *finish(click))
     work = dock.session.keeper.work
@@ -227,7 +227,7 @@ def time_cases(viewer: napari.Viewer, dock: Any, home: Path, count: int) -> None
         used.append(psutil.Process().memory_info().rss >> 20)
     report("  accept and next, until the next is on screen", *typical(timings))
     report(f"    worst of {count}", *np.max(timings, axis=0))
-    print(f"  memory from the 20th case on: {min(used[19:])} to {max(used[19:])} MB")
+    print(f"  memory after case 20: {used[19]} MB; after case {count}: {used[-1]} MB")
 
 
 def main(slices: int, cases: int, only: str | None, home: Path) -> None:
