@@ -46,7 +46,9 @@ class Case:
     @property
     def has_truth(self) -> np.ndarray:
         """(slices,): False for those that are ignored altogether."""
-        return np.ones(len(self.truth), bool) if self.ignored is None else ~self.ignored.all((1, 2))
+        if self.ignored is None:
+            return np.ones(len(self.truth), bool)
+        return np.logical_not(self.ignored.all((1, 2)))
 
     def ignoring(self, id: int | None) -> "Case":
         """With this id of the truth taken as unknown, and in the prediction as background."""

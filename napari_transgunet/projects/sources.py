@@ -16,7 +16,7 @@ from napari_transgunet.projects import home
 from napari_transgunet.projects.folder import damaged, kept_scan_file
 from napari_transgunet.projects.records import Case, Content, Grid, Options, Source
 from napari_transgunet.projects.state import read_review
-from napari_transgunet.scans.decoding import check_size, decoding
+from napari_transgunet.scans.decoding import MOST_ALONG_AN_AXIS, decoding
 from napari_transgunet.scans.finding import existing
 from napari_transgunet.scans.geometry import FARTHEST_MM, NEAREST_MM, TOLERANCE_MM, Geometry
 from napari_transgunet.scans.reading import read_scan
@@ -197,10 +197,9 @@ def _read_kept(folder: Path, case: Case) -> Scan:
     shape = review.grid.shape
     try:
         with decoding(path):
-            check_size(existing(path), shape)
             geometry = _geometry(review.grid)
             # Mapping refuses pickles, and a header that claims more than the file holds.
-            mapped = np.lib.format.open_memmap(path, "r")
+            mapped = np.lib.format.open_memmap(existing(path), "r")
             fits = mapped.dtype.kind in "biuf" and mapped.shape in (shape, (*shape, 3), (*shape, 4))
             scan = Scan(np.array(mapped), geometry, case.name, review.modality) if fits else None
             del mapped  # Windows could not replace the file while an error held on to this.
@@ -215,6 +214,8 @@ def _geometry(grid: Grid) -> Geometry:
     slices = (1, *grid.shape)[-3]
     if len(grid.spacing) != len(grid.shape) or len(grid.origins or ()) not in (0, slices):
         raise ValueError("The lengths differ.")
+    if max(grid.shape) > MOST_ALONG_AN_AXIS:
+        raise ValueError("No such size.")
     if not all(step is None or NEAREST_MM < step < FARTHEST_MM for step in grid.spacing):
         raise ValueError("No such spacing.")
     if not (grid.origins and grid.steps):
