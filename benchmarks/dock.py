@@ -47,7 +47,7 @@ def finish(
     from napari_transgunet.gui.jobs import Job
 
     start, turns, calm = time.perf_counter(), [], 0
-    while calm < 3 or time.perf_counter() - start < least:
+    while calm < (2 if until else 3) or time.perf_counter() - start < least:
         draws.clear()
         began, cpu = time.perf_counter(), time.thread_time()
         turn() if turns else action()

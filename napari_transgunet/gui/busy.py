@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from qtpy.QtCore import QTimer
+from qtpy.QtCore import QTimer, Signal
 from qtpy.QtWidgets import QProgressBar, QWidget
 
 from napari_transgunet.gui.parts import button, column, row
@@ -12,6 +12,8 @@ _BRIEF_MS = 150
 
 
 class Busy(QWidget):
+    appeared = Signal()
+
     def __init__(self, tip: str, cancel: Callable[[], object]) -> None:
         super().__init__()
         self.bar, self.cancel_button = QProgressBar(), button("Cancel", tip, cancel)
@@ -20,6 +22,7 @@ class Busy(QWidget):
         self._delay = QTimer(self)
         self._delay.setSingleShot(True)
         self._delay.timeout.connect(self.show)
+        self._delay.timeout.connect(self.appeared)
         self.hide()
 
     def begin(self) -> None:

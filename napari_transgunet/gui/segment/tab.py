@@ -23,7 +23,9 @@ class SegmentTab(QWidget):
         super().__init__()
         self._session = session
         self.run: Run | None = None
+        self._doing = ""
         self._build(shelf, wires)
+        self.busy.appeared.connect(self._show_run)
         wires.connect(session.case_changed, self._on_case)
         wires.connect(session.case_closed, self._on_closed)
         wires.connect(session.segmented, self._show_notes)
@@ -76,7 +78,9 @@ class SegmentTab(QWidget):
         run.progressed.connect(self.busy.advance)
         run.finished.connect(self._settle)
         run.failed.connect(self._fail)
-        self._settle(GETTING_READY, run)
+        self.run, self._doing = run, GETTING_READY
+        self.problem.say("")
+        self.busy.begin()
 
     def cancel(self) -> None:
         if self.run and self.run.cancel():
@@ -95,11 +99,11 @@ class SegmentTab(QWidget):
             self.run.cancel()
         self.picker.stop()
 
-    def _settle(self, status: str, run: Run | None = None) -> None:
-        self.run = run
+    def _settle(self, status: str) -> None:
+        self.run = None
         self.status.say(status)
         self.problem.say("")
-        self.busy.begin() if run else self.busy.end()
+        self.busy.end()
         self.picker.describe()
         self._offer_button()
 
@@ -107,8 +111,15 @@ class SegmentTab(QWidget):
         self.button.setEnabled(self.run is None and not self.picker.is_empty)
 
     def _on_said(self, status: str) -> None:
-        self.status.say(status)
+        self._doing = status
         self.busy.advance(None)
+        self._show_run()
+
+    def _show_run(self) -> None:
+        """Not before the bar: redrawing the window would take as long as a brief run does."""
+        if not self.busy.isHidden():
+            self.status.say(self._doing)
+            self._offer_button()
 
     def _fail(self, message: str) -> None:
         self._settle("")
