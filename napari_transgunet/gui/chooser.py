@@ -14,7 +14,7 @@ from qtpy.QtWidgets import (
     QVBoxLayout,
 )
 
-from napari_transgunet.gui.parts import Text
+from napari_transgunet.gui.parts import CTRL, Text
 from napari_transgunet.scans.choices import ChoiceNeeded
 
 T = TypeVar("T")
@@ -29,7 +29,7 @@ class Chooser(QDialog):
         self.list.setHeaderLabels(["Description", "Modality", "Size"])
         self.list.setRootIsDecorated(False)
         if several:
-            self.setWindowTitle("Choose what to review; hold Ctrl or Shift for several")
+            self.setWindowTitle(f"Choose what to review; hold {CTRL} or Shift for several")
             self.list.setSelectionMode(QTreeWidget.SelectionMode.ExtendedSelection)
         for choice in need.choices:
             size = " \N{MULTIPLICATION SIGN} ".join(map(str, choice.size))

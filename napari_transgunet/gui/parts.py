@@ -1,5 +1,6 @@
 """The small widgets that every tab is built from."""
 
+import sys
 from collections.abc import Callable
 from html import escape
 
@@ -23,6 +24,8 @@ from qtpy.QtWidgets import (
     QVBoxLayout,
     QWidget,
 )
+
+CTRL = "Cmd" if sys.platform == "darwin" else "Ctrl"
 
 
 class Text(QLabel):

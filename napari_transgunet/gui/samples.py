@@ -43,7 +43,7 @@ def _fetch_ct(progress: Progress) -> Path:
     import pooch
     from requests import RequestException
 
-    folder = user_cache_path("napari-transgunet") / "samples"
+    folder = user_cache_path("napari-transgunet", appauthor=False) / "samples"
     download = pooch.HTTPDownloader(_Bar(progress), _CHUNK, timeout=_PATIENCE_S)
     try:
         return Path(pooch.retrieve(CT_URL, CT_SHA256, "sample CT.nii.gz", folder, None, download))

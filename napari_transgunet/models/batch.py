@@ -98,5 +98,5 @@ def _keep_if_different(path: Path, scan: Scan, labels: np.ndarray) -> tuple[str,
     places = (path.parent / ".replaced" / str(number) / path.name for number in count(1))
     place = next(place for place in places if not place.exists())
     with atomic_write(place) as draft:
-        shutil.copy2(path, draft)
+        shutil.copyfile(path, draft)
     return (f"The earlier mask was different, and is kept as {place}.",)

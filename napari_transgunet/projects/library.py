@@ -88,7 +88,8 @@ def title_of(folder: Path) -> str:
     default = re.fullmatch(r"(.*?)(-[0-9a-f]{8})?-(\d+)", folder.name)
     if not default or folder.parent != default_projects():
         return folder.name
-    return f"{default[1]} (default{'' if default[3] == '1' else ' ' + default[3]})"
+    name = "new task" if default[1] == "no-model" else default[1]
+    return f"{name} (default{'' if default[3] == '1' else ' ' + default[3]})"
 
 
 def find_work(scan: Scan, held: Sequence[Project] = ()) -> list[Path]:

@@ -22,7 +22,7 @@ Pass = Callable[[Tensor], dict[str, Tensor]]
 class CudaEngine(TorchEngine):
     def __init__(self, network: Network, device: str) -> None:
         super().__init__(network, device, fast=True)
-        network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        network.to(memory_format=torch.channels_last)
         free, _total = torch.cuda.mem_get_info(self._device)
         self._part_size = int(np.clip(free / 2 / _FRAME_BYTES, 1, _LARGEST_PART))
         self.batch_size = 2 * self._part_size  # One part travels while the other is computed.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from threading import Lock
+from threading import RLock
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
@@ -11,6 +11,9 @@ from napari_transgunet.runtimes.devices import choose_device
 
 if TYPE_CHECKING:
     from napari_transgunet.networks.base import Network
+
+TORCH_IN_USE = RLock()
+"""An export changes how all of PyTorch's modules are called, so other threads wait for it."""
 
 
 class Engine(Protocol):
@@ -35,7 +38,10 @@ def open_engine(
 ) -> Engine:
     """The fastest engine on `device`. `key` identifies the network and its weights."""
     device, on_cpu = choose_device(device), partial(_on_cpu, build, size, key)
-    return on_cpu() if device == "cpu" else Guarded(partial(_on_gpu, build(), device), on_cpu)
+    if device == "cpu":
+        return on_cpu()
+    with TORCH_IN_USE:
+        return Guarded(partial(_on_gpu, build(), device), on_cpu)
 
 
 def _on_cpu(build: Callable[[], "Network"], size: tuple[int, int], key: str) -> Engine:
@@ -56,14 +62,14 @@ class Guarded(Engine):
     operator, have no memory for even one frame, or overflow in half precision."""
 
     def __init__(self, on_gpu: Callable[[], Engine], on_cpu: Callable[[], Engine]) -> None:
-        self._on_cpu, self._lock = on_cpu, Lock()
+        self._on_cpu = on_cpu
         try:
             self._use(on_gpu())
         except RuntimeError as error:
             self._hand_over(error)
 
     def run(self, batch: np.ndarray, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
-        with self._lock:
+        with TORCH_IN_USE:
             if not self.notices:
                 try:
                     outputs = self._engine.run(batch, names)

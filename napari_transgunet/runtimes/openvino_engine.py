@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from threading import Lock
@@ -17,7 +18,7 @@ from platformdirs import user_cache_path
 from napari_transgunet import networks
 from napari_transgunet.errors import InputError
 from napari_transgunet.files import atomic_write
-from napari_transgunet.runtimes.engine import Engine
+from napari_transgunet.runtimes.engine import TORCH_IN_USE, Engine
 
 if TYPE_CHECKING:
     from napari_transgunet.networks.base import Network
@@ -30,15 +31,20 @@ import openvino as ov  # noqa: E402
 CACHE_BYTES = 1e9
 
 
+@cache
+def _core() -> ov.Core:
+    """One for good: cores that are freed out of order leave the next signal a dangling stack."""
+    return ov.Core()
+
+
 class OpenVINOEngine(Engine):
     """With the export cached, this never imports torch."""
 
     batch_size = 16
 
     def __init__(self, build: Callable[[], "Network"], size: tuple[int, int], key: str) -> None:
-        self._core = ov.Core()
-        self._graph = _cached_graph(self._core, build, size, key)
-        fast = "BF16" in self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        self._graph = _cached_graph(build, size, key)
+        fast = "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self._precision = "bf16" if fast else "f32"
         self.description = f"CPU (OpenVINO, {'bfloat16' if fast else 'float32'})"
         self._queues: dict[str, ov.AsyncInferQueue] = {}
@@ -69,24 +75,23 @@ class OpenVINOEngine(Engine):
                 "INFERENCE_PRECISION_HINT": self._precision,
                 "ENABLE_CPU_PINNING": False,
             }
-            compiled = self._core.compile_model(self._graph, "CPU", options)
+            compiled = _core().compile_model(self._graph, "CPU", options)
             self._queues[aim] = ov.AsyncInferQueue(compiled)
         return self._queues[aim]
 
 
-def _cached_graph(
-    core: ov.Core, build: Callable[[], "Network"], size: tuple[int, int], key: str
-) -> ov.Model:
+def _cached_graph(build: Callable[[], "Network"], size: tuple[int, int], key: str) -> ov.Model:
     """The cache only saves time: one that is damaged or cannot be written is done without."""
     digest = hashlib.sha256(f"{key} {size} {ov.get_version()}".encode())
     for source in [Path(__file__), *sorted(Path(networks.__file__).parent.rglob("*.py"))]:
         digest.update(source.read_bytes())
-    path = user_cache_path("napari-transgunet") / f"{digest.hexdigest()[:32]}.xml"
+    path = user_cache_path("napari-transgunet", appauthor=False) / f"{digest.hexdigest()[:32]}.xml"
     with suppress(OSError):
         os.utime(path.with_suffix(".bin"))
     with suppress(RuntimeError):
-        return core.read_model(path)
-    graph = _export(build(), size)
+        return _core().read_model(path)
+    with TORCH_IN_USE:
+        graph = _export(build(), size)
     with suppress(InputError, RuntimeError), atomic_write(path) as draft:
         ov.save_model(graph, draft, compress_to_fp16=False)
         draft.with_suffix(".bin").replace(path.with_suffix(".bin"))
@@ -94,10 +99,10 @@ def _cached_graph(
     return graph
 
 
-def prune(cache: Path) -> None:
+def prune(folder: Path) -> None:
     """Keep the exports that were used last, as many as fit, and always the latest."""
     with suppress(OSError):  # Another process may be pruning too, or have an export open.
-        latest = sorted(cache.glob("*.bin"), key=os.path.getmtime, reverse=True)
+        latest = sorted(folder.glob("*.bin"), key=os.path.getmtime, reverse=True)
         for path, total in zip(latest, accumulate(map(os.path.getsize, latest)), strict=True):
             if total > CACHE_BYTES and path != latest[0]:
                 path.unlink()
@@ -116,10 +121,10 @@ def _export(network: "Network", size: tuple[int, int]) -> ov.Model:
             return tuple(self.network.explain(images).values())
 
     example = torch.zeros(1, network.channels, *size)
-    with torch.no_grad(), warnings.catch_warnings(action="ignore"):  # the size is meant to be fixed
+    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
         names = list(network.eval().explain(example))
-        traced = torch.jit.trace(Explained().eval(), example, check_trace=False)
-        graph = ov.convert_model(traced, example_input=example, input=list(example.shape))
+        program = torch.export.export(Explained().eval(), (example,), strict=False)
+        graph = ov.convert_model(program, input=list(example.shape))
     for output, name in zip(graph.outputs, names, strict=True):
         output.get_tensor().set_names({name})
     return graph

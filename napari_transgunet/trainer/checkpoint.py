@@ -1,6 +1,7 @@
 """Where a run stands, kept on disk so that it can go on after a kill."""
 
 from dataclasses import dataclass, field
+from io import BytesIO
 from pathlib import Path
 
 import torch
@@ -49,8 +50,9 @@ class Checkpoint:
             "network": learned_state(self._network),
             "optimiser": self._optimiser.state_dict(),
         }
-        with atomic_write(self.path) as draft, draft.open("wb") as file:
-            torch.save(state, file)
+        torch.save(state, buffer := BytesIO())  # Writing a file itself, it would hide a full disk.
+        with atomic_write(self.path) as draft:
+            draft.write_bytes(buffer.getbuffer())
 
     def resume(self) -> Standing:
         """Restore the network and the optimiser, if there is anything to restore."""

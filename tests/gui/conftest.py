@@ -17,7 +17,8 @@ from tests.gui.helpers import Gated, settle
 def data_folder(tmp_path_factory, monkeypatch):
     """Each test starts with no default project, since stored work comes back by itself."""
     folder = tmp_path_factory.mktemp("data")
-    monkeypatch.setenv("XDG_DATA_HOME", str(folder))
+    for name in ("XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+        monkeypatch.setenv(name, str(folder))
     return folder
 
 

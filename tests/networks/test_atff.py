@@ -152,11 +152,11 @@ def test_one_image_of_any_size_trains_channels_last_in_bfloat16(size):
     assert all(parameter.grad.isfinite().all() for parameter in network.parameters())
 
 
-@pytest.mark.filterwarnings("ignore::torch.jit.TracerWarning", "ignore:.*torch.jit.trace")
-def test_a_trace_explains_another_image_alike():
+def test_an_export_explains_another_image_alike():
     network, (first, second) = ATFF(TINY, 2).eval(), torch.randn(2, 1, 3, 45, 70)
-    traced = torch.jit.trace_module(network, {"explain": first}, strict=False, check_trace=False)
-    assert_close(traced.explain(second), network.explain(second))
+    network.forward = network.explain
+    exported = torch.export.export(network, (first,), strict=False).module()
+    assert_close(exported(second), network.explain(second))
 
 
 def test_the_compact_size_fits_6_mb_in_float16():

@@ -105,7 +105,7 @@ def test_two_processes_equal_each_other_and_one_process(recipe, data, tmp_path):
     launcher = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d"]
     launcher += ["--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
     loopback = {"GLOO_SOCKET_IFNAME": "lo"} if sys.platform == "linux" else {}
-    environment = os.environ | loopback | {"ACCELERATE_MIXED_PRECISION": "no"}
+    environment = os.environ | loopback | {"ACCELERATE_MIXED_PRECISION": "no", "USE_LIBUV": "0"}
     for name, words in {"two": launcher, "one": []}.items():
         command = [sys.executable, *words, *script, tmp_path / name]
         subprocess.run(command, env=environment, check=True, timeout=300)

@@ -92,7 +92,6 @@ class Intake(QWidget):
         if (project := self._keeper.project) is None:
             return
         ids = list(self._worklist.model.ids)
-        paths = [Path(case.source.path) for case in project.cases if case.source.path]
 
         def start(key: str) -> None:
             try:
@@ -112,7 +111,9 @@ class Intake(QWidget):
             return jobs.segment_all(project, model, ids)
 
         self._tasks.look_up(
-            "Choosing the model", lambda: self._models.key_for(project, first_scan(paths)), start
+            "Choosing the model",
+            lambda: self._models.key_for(project, first_scan(project.scan_paths())),
+            start,
         )
 
     def import_masks(self, folder: Path) -> None:

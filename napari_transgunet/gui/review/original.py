@@ -7,7 +7,7 @@ from napari.layers import Labels
 from qtpy.QtWidgets import QWidget
 
 from napari_transgunet.gui.jobs import Job
-from napari_transgunet.gui.parts import column, entry, menu_button
+from napari_transgunet.gui.parts import CTRL, column, entry, menu_button
 from napari_transgunet.gui.placement import add_aside, discard, discard_soon, outline
 from napari_transgunet.gui.session import Session
 from napari_transgunet.gui.wires import Wires
@@ -25,7 +25,7 @@ class Original(QWidget):
         tip = "Draw the model's own mask as a white outline"
         self.compare = entry(menu, f"Show the model's original ({KEY})", tip, self.refresh)
         self.compare.setCheckable(True)
-        tip = "Drop the corrections; Ctrl+Z brings them back"
+        tip = f"Drop the corrections; {CTRL}+Z brings them back"
         self.this_slice = entry(
             menu, "Go back to it on this slice", tip, partial(self.revert, True)
         )

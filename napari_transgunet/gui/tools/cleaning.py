@@ -10,7 +10,7 @@ from qtpy.QtWidgets import QDoubleSpinBox, QWidget
 from napari_transgunet.editing import tidying
 from napari_transgunet.editing.stack import Change
 from napari_transgunet.gui import asking
-from napari_transgunet.gui.parts import column, counted, entry, menu_button, row
+from napari_transgunet.gui.parts import CTRL, column, counted, entry, menu_button, row
 from napari_transgunet.gui.session import Session
 from napari_transgunet.gui.tools.bench import Bench, Spot
 from napari_transgunet.gui.tools.pointer import Gesture, Pointer
@@ -27,7 +27,7 @@ class CleanUp(QWidget):
         super().__init__()
         self._session, self._bench, self._free_mouse = session, bench, free_mouse
         self._pointer = Pointer(session, wires)
-        self.button, menu = menu_button("Clean up", "Tidy the selected label; Ctrl+Z undoes it")
+        self.button, menu = menu_button("Clean up", f"Tidy the selected label; {CTRL}+Z undoes it")
         actions: dict[str, tuple[str, Callable[[], None]]] = {
             "Keep the largest piece": (
                 "Remove the others",
