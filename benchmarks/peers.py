@@ -30,7 +30,7 @@ from napari_transgunet.trainer.recipe import Source, read_recipe
 from napari_transgunet.trainer.samples import cut_samples
 
 UNET = ['model.network.encoder="resnet18.a1_in1k"', "model.preprocessing.size=[256, 256]"]
-UNET_STEPS = 1500
+UNET_STEPS = 800
 PICTURES = 25
 """From each split, evenly."""
 

@@ -190,7 +190,7 @@ def host(tmp_path, monkeypatch):
     host.close = lambda: (server.shutdown(), server.server_close())
     host.kept = lambda: [x.name for x in (tmp_path / "cache").rglob("*") if x.is_file()]
     monkeypatch.setenv("no_proxy", "*")
-    monkeypatch.setattr(samples, "user_cache_path", lambda _name: tmp_path / "cache")
+    monkeypatch.setattr(samples, "user_cache_path", lambda _name, **_: tmp_path / "cache")
     monkeypatch.setattr(samples, "CT_URL", f"http://127.0.0.1:{server.server_port}/ct.nii.gz")
     monkeypatch.setattr(samples, "CT_SHA256", hashlib.sha256(whole).hexdigest())
     yield host

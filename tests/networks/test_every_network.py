@@ -48,7 +48,8 @@ def test_every_parameter_gets_a_gradient(config):
 
 
 def test_saving_and_loading_give_equal_outputs(config, tmp_path):
-    network, images = build_network(config, 1).half().float().eval(), torch.rand(1, 3, 64, 64)
+    network, images = build_network(config, 1).eval(), torch.rand(1, 3, 64, 64)
+    network.load_state_dict({name: value.half() for name, value in network.state_dict().items()})
     save_model(tmp_path, tiny.card(config), network)
     with torch.no_grad():
         assert torch.equal(read_network(tmp_path, read_card(tmp_path))(images), network(images))
