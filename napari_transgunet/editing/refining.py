@@ -10,7 +10,7 @@ import numpy as np
 from napari_transgunet.editing.glimpse import SIDE
 from napari_transgunet.models.hub import checksum
 from napari_transgunet.models.logits import enlarge
-from napari_transgunet.runtimes.engine import Engine, open_engine
+from napari_transgunet.runtimes.engine import Engine, Source, open_engine
 
 if TYPE_CHECKING:
     from napari_transgunet.networks.base import Network
@@ -38,7 +38,7 @@ def warm_up() -> None:
 @cache
 def _engine() -> Engine:
     """On the CPU, where a pass takes less time than waking a GPU."""
-    return open_engine(_network, (SIDE, SIDE), checksum(WEIGHTS), "cpu")
+    return open_engine(Source(_network, (SIDE, SIDE), checksum(WEIGHTS)), "cpu")
 
 
 def _network() -> "Network":

@@ -99,4 +99,6 @@ def _keep_if_different(path: Path, scan: Scan, labels: np.ndarray) -> tuple[str,
     place = next(place for place in places if not place.exists())
     with atomic_write(place) as draft:
         shutil.copyfile(path, draft)
+    with suppress(OSError):  # Only now, as a draft cannot be read-only.
+        shutil.copystat(path, place)
     return (f"The earlier mask was different, and is kept as {place}.",)

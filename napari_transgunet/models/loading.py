@@ -10,7 +10,7 @@ from napari_transgunet.models import hub
 from napari_transgunet.models.card import Card
 from napari_transgunet.models.folder import CARD, read_card, read_familiar, read_network
 from napari_transgunet.models.model import Model
-from napari_transgunet.runtimes.engine import open_engine
+from napari_transgunet.runtimes.engine import Source, open_engine
 
 STARTERS = Path(__file__).with_name("starters")
 
@@ -55,5 +55,10 @@ def load_model(
     familiar = read_familiar(folder, card)
     identity = card.model_dump_json(include={"network", "labels", "weights_sha256", "hub_encoder"})
     key = hashlib.sha256(identity.encode()).hexdigest()
-    build = partial(read_network, folder, card, announce)
-    return Model(card, open_engine(build, card.preprocessing.size, key, device), familiar)
+    source = Source(
+        partial(read_network, folder, card),
+        card.preprocessing.size,
+        key,
+        lambda: card.hub_encoder and hub.fetch(card.hub_encoder.repository, announce),
+    )
+    return Model(card, open_engine(source, device), familiar)

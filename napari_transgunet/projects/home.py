@@ -41,7 +41,7 @@ def is_allowed(path: str, project: Path) -> bool:
     host = host_of(path)
     if host is None or host == host_of(project) or host in _allowed:
         return True
-    return _note("hosts", host).exists()
+    return project.parent == default_projects() or _note("hosts", host).exists()
 
 
 def _note(kind: str, text: str) -> Path:

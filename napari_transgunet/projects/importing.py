@@ -20,7 +20,7 @@ from napari_transgunet.scans.kinds import is_hidden, suffix_of
 from napari_transgunet.scans.labels import Label, Mask, ids_in
 from napari_transgunet.scans.masks import read_mask
 from napari_transgunet.scans.pairing import case_key
-from napari_transgunet.scans.truth import names_for_masks
+from napari_transgunet.scans.truth import ignored_id, names_for_masks
 
 _ENDING = re.compile(r"[-_. ](mask|seg|segmentation|labels?|gt)$")
 
@@ -34,9 +34,15 @@ def import_mask(work: Work, path: str | Path) -> tuple[str, ...]:
     path = Path(path)
     mask = read_mask(path, work.scan)
     names = names_for_masks(path.parent)
+    if (unknown := ignored_id(names)) in ids_in(mask.array):
+        raise InputError(
+            f"{path} marks voxels as unknown (id {unknown}), which an imported mask cannot; "
+            "fine-tune on its folder instead."
+        )
     labels = [
         label if label.is_named else Label.numbered(label.id, names.get(label.id))
         for label in mask.labels
+        if label.id != unknown
     ]
     ids = ids_for_mask(work.project, Mask(mask.array, tuple(labels)))
     hold = [*ids.values()] or [label.id for label in work.project.labels]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.models.card import Card
-from napari_transgunet.models.folder import CARD, WEIGHTS, copy_model, read_card
+from napari_transgunet.models.folder import CARD, copy_model, read_card
 from napari_transgunet.projects import home, labelling
 from napari_transgunet.projects.folder import inside
 from napari_transgunet.projects.project import Project
@@ -40,9 +40,7 @@ def next_number(project: Project) -> int:
 
 
 def folder_of(project: Project, number: int) -> Path:
-    for name in (CARD, WEIGHTS):
-        path = inside(project.folder, "models", str(number), name)
-    return path.parent
+    return inside(project.folder, "models", str(number))
 
 
 def pictures_of(project: Project, number: int) -> Path:

@@ -33,6 +33,11 @@ class CudaEngine(TorchEngine):
         with torch.cuda.device(self._device):
             return super().run(batch, names)
 
+    def _shrink(self, count: int) -> None:
+        super()._shrink(count)
+        torch.cuda.current_stream().synchronize()
+        self._passes.clear()  # Each recording holds memory of its own.
+
     def _run(self, images: Tensor, names: Sequence[str] | None) -> dict[str, Tensor]:
         """Only queues the work. `_joined` waits for it."""
         computing = torch.cuda.current_stream()

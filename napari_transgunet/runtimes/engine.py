@@ -2,8 +2,8 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from threading import RLock
-from typing import TYPE_CHECKING, Protocol
+from threading import Lock
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 
@@ -12,8 +12,19 @@ from napari_transgunet.runtimes.devices import choose_device
 if TYPE_CHECKING:
     from napari_transgunet.networks.base import Network
 
-TORCH_IN_USE = RLock()
-"""An export changes how all of PyTorch's modules are called, so other threads wait for it."""
+Build = Callable[[], "Network"]
+
+
+class Source(NamedTuple):
+    """A network that is made only if an engine needs it."""
+
+    build: Build
+    """It may be pickled, and called in another process."""
+    size: tuple[int, int]
+    key: str
+    """Identifies the network and its weights."""
+    fetch: Callable[[], object] = lambda: None
+    """Called before `build`, in this process, to download what that needs."""
 
 
 class Engine(Protocol):
@@ -33,21 +44,18 @@ def frames_at_once(batch_size: int, size: Sequence[int]) -> int:
     return max(1, min(batch_size, batch_size * 352**2 // (size[0] * size[1])))
 
 
-def open_engine(
-    build: Callable[[], "Network"], size: tuple[int, int], key: str, device: str = "auto"
-) -> Engine:
-    """The fastest engine on `device`. `key` identifies the network and its weights."""
-    device, on_cpu = choose_device(device), partial(_on_cpu, build, size, key)
-    if device == "cpu":
-        return on_cpu()
-    with TORCH_IN_USE:
-        return Guarded(partial(_on_gpu, build(), device), on_cpu)
+def open_engine(source: Source, device: str = "auto") -> Engine:
+    """The fastest engine on `device`."""
+    if (device := choose_device(device)) == "cpu":
+        return _on_cpu(source)
+    source.fetch()
+    return Guarded(partial(_on_gpu, source.build(), device), partial(_on_cpu, source))
 
 
-def _on_cpu(build: Callable[[], "Network"], size: tuple[int, int], key: str) -> Engine:
+def _on_cpu(source: Source) -> Engine:
     from napari_transgunet.runtimes.openvino_engine import OpenVINOEngine
 
-    return OpenVINOEngine(build, size, key)
+    return OpenVINOEngine(source)
 
 
 def _on_gpu(network: "Network", device: str) -> Engine:
@@ -62,14 +70,14 @@ class Guarded(Engine):
     operator, have no memory for even one frame, or overflow in half precision."""
 
     def __init__(self, on_gpu: Callable[[], Engine], on_cpu: Callable[[], Engine]) -> None:
-        self._on_cpu = on_cpu
+        self._on_cpu, self._lock = on_cpu, Lock()
         try:
             self._use(on_gpu())
         except RuntimeError as error:
             self._hand_over(error)
 
     def run(self, batch: np.ndarray, names: Sequence[str] | None = None) -> dict[str, np.ndarray]:
-        with TORCH_IN_USE:
+        with self._lock:
             if not self.notices:
                 try:
                     outputs = self._engine.run(batch, names)

@@ -2,15 +2,12 @@
 
 import hashlib
 import os
-import sys
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
 from itertools import accumulate
 from pathlib import Path
 from threading import Lock
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from platformdirs import user_cache_path
@@ -18,23 +15,11 @@ from platformdirs import user_cache_path
 from napari_transgunet import networks
 from napari_transgunet.errors import InputError
 from napari_transgunet.files import atomic_write
-from napari_transgunet.runtimes.engine import TORCH_IN_USE, Engine
-
-if TYPE_CHECKING:
-    from napari_transgunet.networks.base import Network
-
-# OpenVINO reports its own import to Intel, unless its telemetry package cannot be imported.
-sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-
-import openvino as ov  # noqa: E402
+from napari_transgunet.runtimes import exporting
+from napari_transgunet.runtimes.engine import Engine, Source
+from napari_transgunet.runtimes.quiet_openvino import core, ov
 
 CACHE_BYTES = 1e9
-
-
-@cache
-def _core() -> ov.Core:
-    """One for good: cores that are freed out of order leave the next signal a dangling stack."""
-    return ov.Core()
 
 
 class OpenVINOEngine(Engine):
@@ -42,9 +27,9 @@ class OpenVINOEngine(Engine):
 
     batch_size = 16
 
-    def __init__(self, build: Callable[[], "Network"], size: tuple[int, int], key: str) -> None:
-        self._graph = _cached_graph(build, size, key)
-        fast = "BF16" in _core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+    def __init__(self, source: Source) -> None:
+        self._graph = _cached_graph(source)
+        fast = "BF16" in core().get_property("CPU", "OPTIMIZATION_CAPABILITIES")
         self._precision = "bf16" if fast else "f32"
         self.description = f"CPU (OpenVINO, {'bfloat16' if fast else 'float32'})"
         self._queues: dict[str, ov.AsyncInferQueue] = {}
@@ -75,23 +60,23 @@ class OpenVINOEngine(Engine):
                 "INFERENCE_PRECISION_HINT": self._precision,
                 "ENABLE_CPU_PINNING": False,
             }
-            compiled = _core().compile_model(self._graph, "CPU", options)
+            compiled = core().compile_model(self._graph, "CPU", options)
             self._queues[aim] = ov.AsyncInferQueue(compiled)
         return self._queues[aim]
 
 
-def _cached_graph(build: Callable[[], "Network"], size: tuple[int, int], key: str) -> ov.Model:
+def _cached_graph(source: Source) -> ov.Model:
     """The cache only saves time: one that is damaged or cannot be written is done without."""
-    digest = hashlib.sha256(f"{key} {size} {ov.get_version()}".encode())
-    for source in [Path(__file__), *sorted(Path(networks.__file__).parent.rglob("*.py"))]:
-        digest.update(source.read_bytes())
+    digest = hashlib.sha256(f"{source.key} {source.size} {ov.get_version()}".encode())
+    for code in [exporting.__file__, *sorted(Path(networks.__file__).parent.rglob("*.py"))]:
+        digest.update(Path(code).read_bytes())
     path = user_cache_path("napari-transgunet", appauthor=False) / f"{digest.hexdigest()[:32]}.xml"
     with suppress(OSError):
         os.utime(path.with_suffix(".bin"))
     with suppress(RuntimeError):
-        return _core().read_model(path)
-    with TORCH_IN_USE:
-        graph = _export(build(), size)
+        return core().read_model(path)
+    source.fetch()
+    graph = exporting.export(source.build, source.size)
     with suppress(InputError, RuntimeError), atomic_write(path) as draft:
         ov.save_model(graph, draft, compress_to_fp16=False)
         draft.with_suffix(".bin").replace(path.with_suffix(".bin"))
@@ -107,24 +92,3 @@ def prune(folder: Path) -> None:
             if total > CACHE_BYTES and path != latest[0]:
                 path.unlink()
                 path.with_suffix(".xml").unlink(missing_ok=True)
-
-
-def _export(network: "Network", size: tuple[int, int]) -> ov.Model:
-    import torch
-
-    class Explained(torch.nn.Module):
-        def __init__(self) -> None:
-            super().__init__()
-            self.network = network
-
-        def forward(self, images: torch.Tensor) -> tuple[torch.Tensor, ...]:
-            return tuple(self.network.explain(images).values())
-
-    example = torch.zeros(1, network.channels, *size)
-    with torch.no_grad(), warnings.catch_warnings(action="ignore"):
-        names = list(network.eval().explain(example))
-        program = torch.export.export(Explained().eval(), (example,), strict=False)
-        graph = ov.convert_model(program, input=list(example.shape))
-    for output, name in zip(graph.outputs, names, strict=True):
-        output.get_tensor().set_names({name})
-    return graph

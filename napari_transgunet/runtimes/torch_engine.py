@@ -48,10 +48,14 @@ class TorchEngine(Engine):
                 with torch.no_grad():
                     parts = [self._run(x, names) for x in torch.from_numpy(batch).split(count)]
                 return self._joined(parts)
-            except torch.OutOfMemoryError:
-                if count == 1:
+            except RuntimeError as error:  # On MPS, only its words tell what it is.
+                if count == 1 or "out of memory" not in str(error):
                     raise
-                count = self._part_size = count // 2
+                count = count // 2
+                self._shrink(count)
+
+    def _shrink(self, count: int) -> None:
+        self._part_size = count
 
     def _run(self, images: Tensor, names: Sequence[str] | None) -> dict[str, Tensor]:
         """From the host's memory, and back to it."""

@@ -22,7 +22,7 @@ _DESCRIBED = re.compile("labels(tr|ts|val)|gt_segmentations", re.IGNORECASE)
 class _Description(BaseModel):
     """What is used of a Decathlon or nnU-Net dataset.json, in which a region lists its ids."""
 
-    labels: dict[int, str] | dict[str, int | list[int]]
+    labels: dict[int, str] | dict[str, int | list[int]] = {}
 
 
 def read_label_names(folder: Path) -> dict[int, str]:
@@ -37,14 +37,28 @@ def read_label_names(folder: Path) -> dict[int, str]:
 
 
 def names_for_masks(folder: Path) -> dict[int, str]:
-    """From the `dataset.json` beside one of nnU-Net's folders; else from the `labels.json` with
-    the masks in this folder, or from the one beside it."""
+    """From the `labels.json` with the masks in this folder, or from the one beside it; else from
+    nnU-Net's `dataset.json`."""
+    return (
+        read_label_names(folder)
+        or read_label_names(folder.parent)
+        or described_names(folder, False)
+    )
+
+
+def described_names(folder: Path, to_learn: bool) -> dict[int, str]:
+    """From the `dataset.json` beside one of nnU-Net's folders. A region of several ids names none
+    of them, so its masks can be scored but not learned from."""
     path = folder.parent / "dataset.json"
     if not (_DESCRIBED.fullmatch(folder.name) and path.exists()):
-        return read_label_names(folder) or read_label_names(folder.parent)
+        return {}
     labels = read_json(path, TypeAdapter(_Description), '{"labels": {"liver": 1}}').labels
-    regions = {name: ids for name, ids in labels.items() if isinstance(ids, list)}
-    single = {key: value for key, value in labels.items() if key not in regions}
+    regions = {name: x for name, x in labels.items() if isinstance(x, list) and len(x) != 1}
+    if regions and to_learn:
+        raise InputError(f"{path} lists regions of several ids; give each id a name of its own.")
+    single = {
+        key: x[0] if isinstance(x, list) else x for key, x in labels.items() if key not in regions
+    }
     numbered = {id: Label.numbered(id).name for ids in regions.values() for id in ids if id}
     return numbered | names_by_id(path, single)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from napari_transgunet.errors import InputError
 from napari_transgunet.scans.finding import find_scans, scan_name
 from napari_transgunet.scans.pairing import FIRST_CHANNEL, MASK_SUFFIX, by_key, case_files, case_key
-from napari_transgunet.scans.truth import names_for_masks, read_label_names
+from napari_transgunet.scans.truth import described_names, names_for_masks, read_label_names
 
 _FOLDER_PAIRS = (  # patterns on lower-case folder names
     (r"images?", r"masks?"),
@@ -41,7 +41,8 @@ def find_data_set(folder: Path) -> DataSet:
         found = [[p for n, p in subfolders.items() if re.fullmatch(x, n)] for x in patterns]
         if all(found):
             cases = _paired(case_files(found[0][0]), case_files(found[1][0]))
-            return DataSet(cases, names_for_masks(found[1][0]))
+            masks = found[1][0]
+            return DataSet(cases, described_names(masks, True) or names_for_masks(masks))
     if slices := sorted(subfolders.get("train_npz", folder).glob("[!.]*.npz")):  # Synapse
         return DataSet([Case(path.stem, path, ()) for path in slices], read_label_names(folder))
     classes = [subfolders[name] for name in ("benign", "malignant", "normal") if name in subfolders]

@@ -225,3 +225,10 @@ def test_a_user_with_no_name_can_accept(project, work, monkeypatch):
     del project.reviewer
     work.accept()
     assert work.stamp(0).by == "unknown"
+
+
+def test_unknown_voxels_are_not_imported_as_a_structure(work, tmp_path):
+    (tmp_path / "labels.json").write_text('{"1": "liver", "2": "ignore"}')
+    with pytest.raises(InputError, match="unknown"):
+        import_mask(work, nifti(tmp_path / "m.nii", np.full(SHAPE, 2, np.uint8)))
+    assert not work.mask.any()

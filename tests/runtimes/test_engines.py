@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ from pydicom.examples import get_path
 
 from napari_transgunet import InputError, load_model, read_scan
 from napari_transgunet.measuring.overlap import dice
-from napari_transgunet.models.folder import read_card, read_network
+from napari_transgunet.models.folder import read_card, read_network, save_model, write_card
 from napari_transgunet.models.loading import STARTERS
 from napari_transgunet.models.model import Model
 from napari_transgunet.models.preprocessing import Slicer, as_batch
@@ -87,7 +88,7 @@ def test_parts_are_halved_until_they_fit(monkeypatch):
     def cramped(images):
         tried.append(len(images))
         if len(images) > 3:
-            raise torch.OutOfMemoryError
+            raise torch.OutOfMemoryError("CUDA out of memory.")
         return explain(images)
 
     monkeypatch.setattr(network, "explain", cramped)
@@ -140,3 +141,17 @@ def test_the_cache_keeps_what_was_used_last(tmp_path, monkeypatch, room, kept):
         os.utime(tmp_path / f"{name}.bin", (time, time))
     openvino_engine.prune(tmp_path)
     assert sorted(path.stem for path in tmp_path.iterdir()) == sorted(2 * kept)
+
+
+def test_a_program_with_threads_exports_in_another_process(tmp_path, monkeypatch):
+    card = save_model(tmp_path, tiny.card(), build_network(tiny.card().network, 1))
+    frames = np.random.default_rng(0).random((1, 3, 64, 96), np.float32)
+    plain = TorchEngine(read_network(tmp_path, card)).run(frames)
+    monkeypatch.setattr(torch.export, "export", pytest.fail)
+    with ThreadPoolExecutor() as pool:
+        tuned = pool.submit(load_model, tmp_path, "cpu").result().engine.run(frames)
+        assert tuned.keys() == plain.keys()
+        assert np.allclose(tuned["logits"], plain["logits"], atol=0.1)
+        write_card(tmp_path, card.model_copy(update={"labels": tiny.card(ids=(1, 2)).labels}))
+        with pytest.raises(InputError, match=r"^The model in .* does not fit"):
+            pool.submit(load_model, tmp_path, "cpu").result()
