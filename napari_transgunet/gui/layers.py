@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from inspect import signature
 from typing import Any
 
 import numpy as np
-from napari.layers import Image, Layer
+from napari.layers import Image, Labels, Layer
 from napari.utils.colormaps import DirectLabelColormap
 
 from napari_transgunet.gui.grid import Grid
@@ -45,7 +46,8 @@ def assign(layer: Layer, options: dict[str, Any]) -> None:
     """Only what differs: any assignment redraws a layer, and one to `visible` drops its tool."""
     for name, value in options.items():
         now = getattr(layer, name)
-        if not np.array_equal(getattr(now, "affine_matrix", now), value):
+        now = now.name if name == "colormap" else getattr(now, "affine_matrix", now)
+        if not np.array_equal(now, value):
             setattr(layer, name, value)
 
 
@@ -64,26 +66,42 @@ def image_layer(scan: Scan) -> LayerData:
         "rgb": scan.is_rgb,
         "metadata": {KEY: Tag(grid, data=data)},
         "interpolation2d": "linear",
+        "blending": "translucent_no_depth",
         "axis_labels": ["slice"] * 3 if scan.is_volume else None,  # whichever has the slider
         **proportions(grid),
     }
     if not scan.is_rgb:
         options["colormap"] = "gray_r" if scan.inverted else "gray"
-    if not (scan.is_rgb and scan.array.dtype == np.uint8):
+    if scan.is_rgb and scan.array.dtype == np.uint8:
+        options["contrast_limits"] = (0, 255)
+    else:
         options["contrast_limits"] = next(iter(windows_for(scan).values()), None) or spread(scan)
     return data, options, "image"
 
 
-def refill(image: Image, scan: LayerData) -> None:
-    """Have an image layer show another scan with the same axes and type of values."""
+def refill(image: Image, mask: Labels, scan: LayerData) -> None:
+    """Have an image layer show another scan with the same axes and type of values, and leave a
+    mask's layer ready for that scan's. Nothing that was set for the last scan stays."""
     data, options, _ = scan
-    image.metadata.update(options["metadata"])
-    if limits := options.get("contrast_limits"):
-        image.contrast_limits_range = image.contrast_limits = limits
-    assign(image, {name: options[name] for name in ("name", "scale", "units")})
-    if image.colormap.name != options.get("colormap", image.colormap.name):
-        image.colormap = options["colormap"]
+    _reset(mask, {"opacity": FILL_OPACITY, "show_selected_label": False, "metadata": {}})
+    ndim = image.ndim
+    unmoved = {
+        "affine": np.eye(ndim + 1),
+        "rotate": np.eye(ndim),
+        "shear": np.zeros_like(image.shear),
+        "translate": np.zeros(ndim),
+    }
+    image.contrast_limits_range = options["contrast_limits"]
+    _reset(image, unmoved | {name: x for name, x in options.items() if x is not None})
     image.data = data
+
+
+def _reset(layer: Layer, options: dict[str, Any]) -> None:
+    """To these options, and otherwise to napari's own."""
+    usual = {name: x.default for name, x in signature(type(layer)).parameters.items()}
+    plain = {name: x for name, x in usual.items() if isinstance(x, str | float | bool)}
+    del plain["cache"]  # It is no property.
+    assign(layer, plain | {"locked": False} | options)
 
 
 def proportions(grid: Grid) -> dict[str, Any]:

@@ -69,8 +69,12 @@ def outline(
         colormap=DirectLabelColormap(color_dict={None: colour, 0: "transparent"}),
         **placement(image, grid),
     )
-    layer.contour = max(1, min(grid.shape[-2:]) // 400)
+    layer.contour = outline_width(grid)
     return layer
+
+
+def outline_width(grid: Grid) -> int:
+    return max(1, min(grid.shape[-2:]) // 400)
 
 
 def add_aside(

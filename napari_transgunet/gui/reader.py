@@ -55,13 +55,20 @@ def read_layers(path: Path, session: Session | None, as_mask: bool = False) -> l
     if not (as_mask or is_mask(path)):
         scan = _read(partial(read_scan, path), whole_series=True)
         if scan is None or scan.labels is None or not is_open:
-            return [image_layer(scan)] if scan else []
+            return scan_layers(scan, session) if scan else []
     if session is None or session.image is None:
         return _mask_alone(path)
     if session.case is None:
         session.adopt(session.image, grid_of(session.image))
     assert session.case is not None
     return _mask_on(path, session.case.grid, placement(session.image, session.case.grid))
+
+
+def scan_layers(scan: Scan, session: Session | None) -> list[LayerData]:
+    """A sample closes first, or napari would warn that the two have different units."""
+    if session:
+        session.put_samples_away()
+    return [image_layer(scan)]
 
 
 def open_path(session: Session, path: Path, as_mask: bool = False) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from napari_transgunet.errors import InputError
-from napari_transgunet.gui.layers import LayerData, image_layer
-from napari_transgunet.gui.reader import current_session
+from napari_transgunet.gui.layers import LayerData
+from napari_transgunet.gui.reader import current_session, scan_layers
 from napari_transgunet.gui.waiting import wait_for
 from napari_transgunet.models.hub import Progress
 from napari_transgunet.scans.reading import read_scan
@@ -33,9 +33,8 @@ def ct_volume() -> list[LayerData]:
 
 
 def _layers(path: Path, name: str) -> list[LayerData]:
-    current_session()
     scan = wait_for("Opening the sample\N{HORIZONTAL ELLIPSIS}", lambda _progress: read_scan(path))
-    return [image_layer(replace(scan, name=name))]
+    return scan_layers(replace(scan, name=name), current_session())
 
 
 def _fetch_ct(progress: Progress) -> Path:

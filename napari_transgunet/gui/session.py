@@ -27,7 +27,7 @@ from napari_transgunet.gui.opengl import mend_removal
 from napari_transgunet.gui.placement import (
     add_unselected,
     coincide,
-    discard_soon,
+    discard,
     fill_canvas,
     layer_index,
     placement,
@@ -156,6 +156,13 @@ class Session:
         kept = [case.image, *(mask.layer for mask in case.masks)]
         return bool(own_grid(case.image)) and {*self.layers_of(case)} <= {*kept}
 
+    def put_samples_away(self) -> None:
+        """Those that nobody worked on. The program starts with one, which is then in the way."""
+        for case in list(self.cases):
+            is_untouched = all(work.id not in work.project for work in case.works.values())
+            if case.image.source.sample and is_untouched and self.is_dispensable(case):
+                discard(self.viewer, *self.layers_of(case))
+
     def _register(self, layer: Layer) -> None:
         if is_scan(layer):
             layer.events.data.connect(self._on_new_voxels)
@@ -168,7 +175,6 @@ class Session:
         if is_scan(layer) and (grid := own_grid(layer)):
             self._focus(layer)
             self.present(layer, grid)  # again, now that napari has made room for it
-            self._put_samples_away(layer)
         elif case and isinstance(layer, Labels) and not {KEY, ASIDE} & layer.metadata.keys():
             # Drawn by hand on this scan, whichever other scan of the same size is opened later.
             options = layer.as_layer_data_tuple()[1]
@@ -176,14 +182,6 @@ class Session:
                 options, placement(case.image, case.grid), case.grid.shape
             ):
                 layer.metadata[KEY] = Tag(case.grid)
-
-    def _put_samples_away(self, opened: Image) -> None:
-        """Those that nobody worked on. The program starts with one, which is then in the way."""
-        for case in self.cases:
-            is_sample = case.image.source.sample and case.image is not opened
-            is_untouched = all(work.id not in work.project for work in case.works.values())
-            if is_sample and is_untouched and self.is_dispensable(case):
-                discard_soon(self.viewer, *self.layers_of(case))
 
     def present(self, image: Image, grid: Grid) -> None:
         """The middle slice, in the plane that it was acquired in."""

@@ -17,6 +17,7 @@ from napari_transgunet.models.hub import Progress
 
 T = TypeVar("T")
 _TICK_S, _QUIET_TICKS = 0.05, 10
+_awaited: set[Future] = set()
 
 
 class Abandoned(InputError):
@@ -35,6 +36,12 @@ class Wait(QDialog):
             layout.addWidget(widget)
         self.busy.advance(done)
         self.busy.show()
+
+
+def is_interrupted() -> bool:
+    """Whether something that the user began is held up by a dialog or a wait. It will go on with
+    the case in view, which therefore must not change."""
+    return bool(_awaited or QApplication.activeModalWidget())
 
 
 def wait_for(doing: str, work: Callable[[Progress], T]) -> T:
@@ -59,10 +66,14 @@ def wait_for(doing: str, work: Callable[[Progress], T]) -> T:
             outcome.set_exception(error)
 
     job = Job(run, lambda _: dialog.accept() if dialog else None)
-    for _ in range(_QUIET_TICKS):
-        if wait([outcome], _TICK_S).done:
-            break
-        QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+    _awaited.add(outcome)
+    try:
+        for _ in range(_QUIET_TICKS):
+            if wait([outcome], _TICK_S).done:
+                break
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.ExcludeUserInputEvents)
+    finally:
+        _awaited.remove(outcome)
     if not outcome.done():
         dialog = Wait(doing, share)
         dialog.exec()

@@ -5,9 +5,10 @@ import sys
 
 import numpy as np
 import pytest
+from napari.utils.notifications import show_warning
 from qtpy.QtCore import QPoint, Qt
 from qtpy.QtGui import QOpenGLContext
-from qtpy.QtWidgets import QScrollArea
+from qtpy.QtWidgets import QApplication, QScrollArea
 
 from napari_transgunet import read_scan
 from tests import tiny
@@ -123,7 +124,6 @@ def test_a_polygon_clicked_in_a_coronal_view_is_exported_there(model, window, tm
 
 
 def test_removing_layers_under_a_notification_does_not_crash(model, window, tmp_path, qtbot):
-    """Here it is napari's own, on the units of a picture beside the sample."""
     viewer, dock = window
     viewer.open_sample(PLUGIN, "abdomen")
     segment(dock)
@@ -133,6 +133,8 @@ def test_removing_layers_under_a_notification_does_not_crash(model, window, tmp_
         contexts.append(QOpenGLContext.currentContext()),
         flush(*event),
     )
+    show_warning("A notification")
+    QApplication.processEvents()
     tiny.save_picture(tmp_path / "disc.png", tiny.disc(0)[0])
     viewer.open(tmp_path / "disc.png", plugin=PLUGIN)
     settle()

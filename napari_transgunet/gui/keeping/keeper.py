@@ -142,6 +142,7 @@ class Keeper:
         self._on_case(search=project is not None)
 
     def collect(self) -> None:
+        self.loose.finish()
         for mask in self.masks:
             mask.collect()
 

@@ -44,6 +44,11 @@ class LooseLayers:
         active = self._session.viewer.layers.selection.active
         return active if active in self._watched else None
 
+    def finish(self) -> None:
+        """Take in any first stroke that is still under way."""
+        for strokes in list(self._watched.values()):
+            strokes.finish()
+
     def adopt(self, layer: Labels, stroke: Stroke | None = None) -> None:
         """What the layer held before the stroke counts as imported, and the stroke as an edit.
         It never replaces a stored mask: a scan's second mask is a case of its own."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from psygnal import Signal
+from qtpy.QtCore import QTimer
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.gui.chooser import choose
@@ -15,6 +16,7 @@ from napari_transgunet.gui.placement import leave_empty_slice
 from napari_transgunet.gui.review.models import Models
 from napari_transgunet.gui.review.stage import stage
 from napari_transgunet.gui.session import Case, Session
+from napari_transgunet.gui.waiting import is_interrupted
 from napari_transgunet.gui.wires import Wires
 from napari_transgunet.projects.jobs import prepare
 from napari_transgunet.projects.project import Project
@@ -22,6 +24,7 @@ from napari_transgunet.projects.work import Work
 from napari_transgunet.scans.choices import ChoiceNeeded
 
 _UNSEEN_S = 0.2
+_RETRY_MS = 50
 
 
 @dataclass(eq=False)
@@ -61,7 +64,7 @@ class Flow:
     def awaited(self) -> str | None:
         """The case that was asked for and is not in the viewer yet."""
         load = self._wanted
-        return load.id if load and load.job and load.case is None else None
+        return load.id if load and (load.job or load.work) and load.case is None else None
 
     @property
     def has_just_moved(self) -> bool:
@@ -153,6 +156,9 @@ class Flow:
         if load is not self._wanted or load.work is None or load.image is None:
             return
         if load.case is None:
+            if is_interrupted():
+                QTimer.singleShot(_RETRY_MS, partial(self._advance, load))
+                return
             try:
                 load.case = stage(self._session, load.work, load.image)
             except InputError as error:

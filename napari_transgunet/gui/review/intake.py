@@ -103,9 +103,7 @@ class Intake(QWidget):
             self._tasks.start("Segmenting all", "Segmented.", lambda job: steps(job, key))
 
         def steps(job: Job, key: str) -> Iterator[Progress]:
-            say, advance = (
-                partial(job.tell, x) for x in (self._tasks.say, self._tasks.busy.advance)
-            )
+            say, advance = self._tasks.listeners(job)
             model = self._models.load(project, key, say, advance)
             say(f"Segmenting all{_DOTS}")
             return jobs.segment_all(project, model, ids)

@@ -13,6 +13,7 @@ _BRUSH = ("mode", "selected_label", "brush_size", "preserve_labels", "contiguous
 
 def stage(session: Session, work: Work, scan: LayerData) -> Case:
     """The brush stays as it was."""
+    session.keeper.loose.finish()
     viewer, before = session.viewer, session.case
     layer = before.mask.layer if before and before.mask else None
     brush = {name: getattr(layer, name) for name in _BRUSH} if layer else {}
@@ -22,7 +23,7 @@ def stage(session: Session, work: Work, scan: LayerData) -> Case:
     discard(viewer, *(layer for layer in going if layer not in (kept or ())))
     if kept:
         session.keeper.release(kept[1])
-        refill(kept[0], scan)
+        refill(*kept, scan)
     else:
         viewer.add_image(scan[0], **scan[1])
     case = session.case

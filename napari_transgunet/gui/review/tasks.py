@@ -1,6 +1,7 @@
 """One long job on a project at a time, with its progress and what came of it."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TypeVar
 
 from qtpy.QtCore import Signal
@@ -10,6 +11,7 @@ from napari_transgunet.gui.busy import Busy
 from napari_transgunet.gui.jobs import Job
 from napari_transgunet.gui.parts import Text, column
 from napari_transgunet.gui.review.remarks import Remarks
+from napari_transgunet.gui.shelf import Announce
 from napari_transgunet.projects.jobs import Progress
 
 T = TypeVar("T")
@@ -63,6 +65,10 @@ class Tasks(QWidget):
             yield from ()
 
         self.start(doing, "", steps, lambda: then(*found))
+
+    def listeners(self, job: Job) -> tuple[Announce, Callable[[float], None]]:
+        """For a worker to say what it is doing, and how far it is."""
+        return partial(job.tell, self.say), partial(job.tell, self.busy.advance)
 
     def forget(self) -> None:
         """Good news is old once another case is in view."""

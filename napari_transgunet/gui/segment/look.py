@@ -4,7 +4,7 @@ from napari.layers import Labels
 
 from napari_transgunet.gui.layers import FILL_OPACITY, assign
 from napari_transgunet.gui.mask_layer import MaskLayer
-from napari_transgunet.gui.placement import add_aside, discard, placement
+from napari_transgunet.gui.placement import add_aside, discard, outline_width, placement
 from napari_transgunet.gui.session import Session
 from napari_transgunet.gui.wires import Wires
 
@@ -39,7 +39,7 @@ class Look:
         layer = case.mask.layer
         fill = self._fill and not self._makes_way
         outline = (self._outline or self._makes_way) and viewer.dims.ndisplay == 2
-        width = max(1, min(case.grid.shape[-2:]) // 400)
+        width = outline_width(case.grid)
         contour = width if outline and not fill else 0
         opacity = 1 if contour else FILL_OPACITY * (0.6 if outline and fill else 1)
         is_visible = self._fill or self._outline

@@ -91,8 +91,8 @@ class TrainTab(QWidget):
         ids, tasks = [case.id for case in _unreviewed(project)], self._review.tasks
 
         def steps(job: Job) -> Iterator[jobs.Progress]:
-            listeners = (partial(job.tell, x) for x in (tasks.say, tasks.busy.advance))
-            return jobs.segment_all(project, self._shelf.model(key, *listeners), ids, again=True)
+            model = self._shelf.model(key, *tasks.listeners(job))
+            return jobs.segment_all(project, model, ids, again=True)
 
         def explain_anew() -> None:
             if (case := self._session.case) and case.work and case.work.result:
