@@ -230,3 +230,10 @@ def test_a_second_window_leaves_the_firsts_work(dock, viewer, tmp_path, second_w
         np.testing.assert_array_equal(on_disk(keeper.work), keeper.work.mask)
     dock.project.open(second.project.folder)
     assert "another window" in dock.project.refusal.text()
+
+
+def test_a_projects_model_on_an_unknown_computer_is_named_on_opening(dock, tmp_path):
+    with Project(tmp_path / "theirs", create=True) as project:
+        project.set_model("//elsewhere/models/liver")
+    dock.project.open(tmp_path / "theirs")
+    assert "if you trust it" in dock.project.refusal.text()

@@ -12,6 +12,7 @@ from napari_transgunet.gui.keeping.guard import ELSEWHERE
 from napari_transgunet.gui.keeping.keeper import Keeper
 from napari_transgunet.gui.parts import Text, button, column, entry, menu_button, plain_tip, row
 from napari_transgunet.gui.wires import Wires
+from napari_transgunet.projects import versions
 from napari_transgunet.projects.library import recent_projects, title_of
 
 _NONE = "With no project open, your first edit goes to a default project in your data folder"
@@ -42,6 +43,8 @@ class ProjectBar(QWidget):
         try:
             self._keeper.flush()
             self._keeper.choose(self._keeper.desk.open(folder, create) if folder else None)
+            if project := self._keeper.project:
+                versions.checked_current(project)  # Else another model would silently stand in.
         except InputError as error:
             self.refusal.say(str(error))
         else:
