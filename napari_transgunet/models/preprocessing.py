@@ -98,7 +98,7 @@ class Slicer:
         pixels = self._values(number)
         box = BOXES[self.settings.crop](pixels)
         low, high = self._range(pixels[box])
-        small = resample(pixels[box], self.settings.size)
+        small = resample(pixels[box], self.settings.size).astype(np.float32, copy=False)
         if (reach := self.settings.context) and small.ndim == 2:
             numbers = np.clip([number - reach, number + reach], 0, len(self) - 1)
             before, after = (resample(self._values(n)[box], self.settings.size) for n in numbers)
@@ -121,7 +121,10 @@ class Slicer:
         return np.unique(np.linspace(0, len(self) - 1, count).astype(int)).tolist()
 
     def _values(self, number: int) -> np.ndarray:
-        pixels = finite(np.asarray(self._slices[number]))
+        pixels = np.asarray(self._slices[number])
+        if self.settings.colour and self.scan.is_rgb and _is_large_photograph(pixels):
+            return pixels[..., :3]  # It is quicker to shrink first, and rounding is then harmless.
+        pixels = finite(pixels)
         if self.scan.is_rgb:
             pixels = pixels[..., :3] if self.settings.colour else pixels[..., :3] @ _LUMA
         return pixels.clip(*self.window, out=pixels) if self.window else pixels
@@ -141,6 +144,10 @@ class Slicer:
         values = self.sample()
         tissue = values[values > -40]
         return bool((values < -40).mean() > 0.05 and tissue.size and np.median(tissue) < 200)
+
+
+def _is_large_photograph(pixels: np.ndarray) -> bool:
+    return pixels.dtype == np.uint8 and pixels.shape[0] * pixels.shape[1] > 2e6
 
 
 def as_batch(pictures: Sequence[np.ndarray]) -> np.ndarray:

@@ -93,3 +93,16 @@ def test_a_tail_that_swells_again_is_cut_at_its_neck(areas, kept, way):
     stack = (np.arange(100) < np.array(areas)[:, None]).astype(np.uint8).reshape(-1, 10, 10)
     CleanUp(tapering=(1,)).apply(stack[::way])
     assert stack.sum((1, 2)).tolist() == areas[:kept] + [0] * (len(areas) - kept)
+
+
+@pytest.mark.parametrize("crop", ["none", "body", "picture"])
+def test_a_large_photograph_gives_the_frame_of_its_exact_values(crop):
+    array = np.zeros((1100, 1900, 4), np.uint8)
+    array[100:900, 300:1500] = np.kron(tiny.disc(0, (40, 60))[0], np.ones((20, 20)))[..., None]
+    settings = Preprocessing(size=(64, 96), crop=crop, intensity="percentiles")
+    ours, exact = (
+        Slicer(Scan(x[::-1], Geometry.unplaced(x.shape[:2])), settings).frame(0)
+        for x in (array, array.astype(np.float32))
+    )
+    assert (ours.box, ours.pixels.dtype) == (exact.box, np.float32)
+    assert np.allclose(ours.pixels, exact.pixels, atol=0.01)
