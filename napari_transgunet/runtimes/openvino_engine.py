@@ -68,8 +68,8 @@ class OpenVINOEngine(Engine):
 def _cached_graph(source: Source) -> ov.Model:
     """The cache only saves time: one that is damaged or cannot be written is done without."""
     digest = hashlib.sha256(f"{source.key} {source.size} {ov.get_version()}".encode())
-    for code in [exporting.__file__, *sorted(Path(networks.__file__).parent.rglob("*.py"))]:
-        digest.update(Path(code).read_bytes())
+    for code in [Path(exporting.__file__), *sorted(Path(networks.__file__).parent.rglob("*.py"))]:
+        digest.update(code.read_bytes())
     path = user_cache_path("napari-transgunet", appauthor=False) / f"{digest.hexdigest()[:32]}.xml"
     with suppress(OSError):
         os.utime(path.with_suffix(".bin"))

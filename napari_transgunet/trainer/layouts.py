@@ -41,8 +41,8 @@ def find_data_set(folder: Path) -> DataSet:
         found = [[p for n, p in subfolders.items() if re.fullmatch(x, n)] for x in patterns]
         if all(found):
             cases = _paired(case_files(found[0][0]), case_files(found[1][0]))
-            masks = found[1][0]
-            return DataSet(cases, described_names(masks, True) or names_for_masks(masks))
+            truth = found[1][0]
+            return DataSet(cases, described_names(truth, True) or names_for_masks(truth))
     if slices := sorted(subfolders.get("train_npz", folder).glob("[!.]*.npz")):  # Synapse
         return DataSet([Case(path.stem, path, ()) for path in slices], read_label_names(folder))
     classes = [subfolders[name] for name in ("benign", "malignant", "normal") if name in subfolders]

@@ -106,7 +106,7 @@ def test_a_network_far_larger_than_its_weights_is_not_built(tmp_path, monkeypatc
     monkeypatch.setattr("napari_transgunet.models.folder._SPARE_WEIGHTS", 0)
     card = changed(("network", "encoder"), "vit_gigantic_patch14_224")
     with pytest.raises(InputError, match="does not fit") as refusal:
-        load_model(write(tmp_path, card, save(WEIGHTS)))
+        read_network(tmp_path, read_card(write(tmp_path, card, save(WEIGHTS))))
     assert "more weights" in str(refusal.value.__cause__)
 
 

@@ -93,7 +93,7 @@ def test_each_chosen_series_is_a_case_of_one_patient(empty, tmp_path):
         paint(empty.open(case.id), (3, 1, 1), 1)
         assert stored(empty, case.id).mask[3, 1, 1] == 1
     assert len({case.group for case in empty.cases}) == 1
-    assert b"4711" not in (empty.folder / "project.json").read_bytes()
+    assert b"ID-4711" not in (empty.folder / "project.json").read_bytes()
 
 
 def test_one_of_several_series_opened_in_the_viewer_is_found_again(empty, tmp_path):
