@@ -1,7 +1,6 @@
 """What every reader shares: limits, quiet failure and real values."""
 
 import math
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.scans.geometry import GeometryError
+from napari_transgunet.scans.quiet import quiet
 
 MOST_VOXELS = 2048 * 2048 * 2000
 MOST_PIXELS_A_SLICE = 16384 * 16384
@@ -30,7 +30,7 @@ _BEST_DEFLATE_RATIO = 1032
 def decoding(path: Path) -> Iterator[None]:
     """Turn whatever a library raises or warns of while reading `path` into one InputError."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with quiet():
             yield
     except GeometryError:
         raise InputError(

@@ -1,6 +1,5 @@
 """What a DICOM-SEG or RTSTRUCT takes from the images that it refers to."""
 
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
@@ -14,6 +13,7 @@ from napari_transgunet.scans.decoding import decoding
 from napari_transgunet.scans.dicom.frames import Frame, frames_of
 from napari_transgunet.scans.dicom.headers import PIXEL_KEYWORDS, frame_count, read_header
 from napari_transgunet.scans.finding import existing
+from napari_transgunet.scans.quiet import quiet
 from napari_transgunet.scans.scan import Scan
 
 PRODUCT = "napari-transgunet"
@@ -90,7 +90,7 @@ def new_instance() -> dict[str, Any]:
 def encoding(scan: Scan) -> Iterator[None]:
     """The libraries' warnings and errors about a header quote it, and so may name the patient."""
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with quiet():
             yield
     except InputError:
         raise
