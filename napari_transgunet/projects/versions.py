@@ -9,7 +9,7 @@ from napari_transgunet.errors import InputError
 from napari_transgunet.models.card import Card
 from napari_transgunet.models.folder import CARD, copy_model, read_card
 from napari_transgunet.projects import home, labelling
-from napari_transgunet.projects.folder import inside
+from napari_transgunet.projects.folder import inside, write_bytes
 from napari_transgunet.projects.project import Project
 
 _OWN = re.compile(r"models/([1-9]\d{0,8})")
@@ -82,13 +82,15 @@ def use(project: Project, model: str, card: Card) -> None:
     project.set_model(f"models/{version.number}" if version else model)
 
 
-def take_in(project: Project, folder: Path) -> Version:
+def take_in(project: Project, folder: Path, pictures: Path | None = None) -> Version:
     """Copy a model into the project as its next version, unless it is one already."""
     card = read_card(folder)
     if same := [x for x in listed(project) if x.card == card]:
         return same[0]
     number = next_number(project)
     copy_model(folder, folder_of(project, number))
+    if pictures and pictures.is_file():
+        write_bytes(pictures_of(project, number), pictures.read_bytes())
     return Version(number, folder_of(project, number), card)
 
 

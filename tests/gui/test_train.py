@@ -104,3 +104,13 @@ def test_closing_the_window_would_ask_and_closing_the_project_says_so(accepted, 
     accepted.project.open(None)
     assert (train.run, trainer.process.processId(), tasks.get_status()) == (None, 0, [])
     assert "ended fine-tuning" in notices[-1]
+
+
+def test_a_project_saved_elsewhere_meanwhile_gets_the_version(accepted, qtbot, answers, tmp_path):
+    train, keeper = accepted.train, accepted.session.keeper
+    learn(train, qtbot, steps=1)
+    answers.append(tmp_path / "elsewhere")
+    keeper.guard.save_elsewhere()
+    stop(train, qtbot)
+    assert train.status.text() == "Version 1 is now in use."
+    assert versions.current(keeper.project) == str(tmp_path / "elsewhere" / "models" / "1")

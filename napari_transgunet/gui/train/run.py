@@ -13,7 +13,6 @@ from napari_transgunet.gui.session import Session
 from napari_transgunet.gui.train.process import Trainer
 from napari_transgunet.gui.wires import Wires
 from napari_transgunet.models.card import Card
-from napari_transgunet.models.folder import read_card
 from napari_transgunet.projects import versions
 from napari_transgunet.projects.project import Project
 
@@ -64,11 +63,11 @@ class Tuning:
         """The command's arguments."""
         self.project.flush()
         self.number = versions.next_number(self.project)
-        out = versions.folder_of(self.project, self.number)
-        pictures = versions.pictures_of(self.project, self.number)
-        pictures.unlink(missing_ok=True)
-        options = {"out": out, "pictures": pictures, "model": origin, "minutes": minutes}
-        return [str(self.project.folder), *(f"--{name}={x}" for name, x in options.items())]
+        self._out = versions.folder_of(self.project, self.number)
+        self._pictures = versions.pictures_of(self.project, self.number)
+        self._pictures.unlink(missing_ok=True)
+        outputs = (f"--out={self._out}", f"--pictures={self._pictures}")
+        return [str(self.project.folder), *outputs, f"--model={origin}", f"--minutes={minutes}"]
 
     def _launch(self, arguments: list[str]) -> None:
         self.trainer = Trainer(arguments)
@@ -82,9 +81,8 @@ class Tuning:
         self.changed.emit()
 
     def _judge(self) -> None:
-        assert self.number is not None
-        try:
-            card = read_card(folder := versions.folder_of(self.project, self.number))
+        try:  # The project may have been saved to another folder meanwhile.
+            self.number, folder, card = versions.take_in(self.project, self._out, self._pictures)
             if self._has_won(card):
                 versions.use(self.project, str(folder), card)
                 self.is_adopted = True
