@@ -11,6 +11,9 @@ from napari_transgunet.gui.placement import TRANSFORMS
 EDGES = ("top_center", "bottom_center", "middle_left", "middle_right")
 _ALIGNED = 0.8
 """The least cosine between a screen direction and the axis whose letter it gets."""
+_LOOK = {"font_size": 15, "color": "#1e90ff", "box": False}
+"""Legible on black, white and tissue. A box behind a letter would have its shaders compiled again
+whenever a layer is added or removed."""
 
 
 class Compass:
@@ -19,7 +22,7 @@ class Compass:
         self._image: Image | None = None
         self._grid: Grid | None = None
         self._owns_scale_bar = False
-        self._letters = [TextOverlay(position=edge, font_size=13) for edge in EDGES]
+        self._letters = [TextOverlay(position=edge, **_LOOK) for edge in EDGES]
         for edge, overlay in zip(EDGES, self._letters, strict=True):
             viewer.canvas.overlays[f"transgunet_{edge}"] = overlay
         viewer.dims.events.order.connect(self._update)

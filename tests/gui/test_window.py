@@ -88,18 +88,22 @@ def test_closing_in_the_middle_of_a_run_leaves_nothing_behind(model, window, tmp
     assert [layer.name for layer in viewer.layers] == ["body"] * (closed == "dock")
 
 
-def test_opening_the_dock_imports_no_runtime():
+def test_opening_the_dock_imports_no_runtime_and_readies_the_units():
     script = """
 import sys
+import numpy, pint
 from napari.components import ViewerModel
 from qtpy.QtWidgets import QApplication
 from napari_transgunet.gui.dock import Dock
 app = QApplication([])
-dock = Dock(ViewerModel())
+dock = Dock(viewer := ViewerModel())
 print(sorted({"torch", "openvino"} & set(sys.modules)))
+while isinstance(pint.get_application_registry().get(), pint.LazyRegistry):
+    app.processEvents()
+print(viewer.add_image(numpy.eye(5), units="mm").units[0] == pint.Unit("millimeter"))
 """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.stdout.strip() == "[]", done.stderr
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+    assert done.stdout.split() == [b"[]", b"True"], done.stderr
 
 
 def test_a_polygon_clicked_in_a_coronal_view_is_exported_there(model, window, tmp_path, qtbot):
