@@ -1,15 +1,16 @@
 """The scans under File > Open Sample."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from napari_transgunet.errors import InputError
+from napari_transgunet.errors import InputError, refused
 from napari_transgunet.gui.layers import LayerData
 from napari_transgunet.gui.reader import current_session, scan_layers
 from napari_transgunet.gui.waiting import wait_for
-from napari_transgunet.models.hub import Progress
+from napari_transgunet.models.hub import Bar, Progress
 from napari_transgunet.scans.reading import read_scan
 
 CT_URL = (
@@ -22,19 +23,22 @@ _PATIENCE_S, _CHUNK = 10, 2**15
 
 
 def mr_slice() -> list[LayerData]:
-    from pydicom.examples import get_path
-
-    return _layers(Path(get_path("overlay")), "sample")
+    return _layers("Opening the sample", _find_mr, "sample")
 
 
 def ct_volume() -> list[LayerData]:
-    doing = "Downloading the sample CT, once\N{HORIZONTAL ELLIPSIS}"
-    return _layers(wait_for(doing, _fetch_ct), "sample CT")
+    return _layers("Downloading the sample CT, once", _fetch_ct, "sample CT")
 
 
-def _layers(path: Path, name: str) -> list[LayerData]:
-    scan = wait_for("Opening the sample\N{HORIZONTAL ELLIPSIS}", lambda _progress: read_scan(path))
+def _layers(doing: str, find: Callable[[Progress], Path], name: str) -> list[LayerData]:
+    scan = wait_for(f"{doing}\N{HORIZONTAL ELLIPSIS}", lambda progress: read_scan(find(progress)))
     return scan_layers(replace(scan, name=name), current_session())
+
+
+def _find_mr(_progress: Progress) -> Path:
+    from pydicom.examples import get_path
+
+    return Path(get_path("overlay"))
 
 
 def _fetch_ct(progress: Progress) -> Path:
@@ -43,7 +47,7 @@ def _fetch_ct(progress: Progress) -> Path:
     from requests import RequestException
 
     folder = user_cache_path("napari-transgunet", appauthor=False) / "samples"
-    download = pooch.HTTPDownloader(_Bar(progress), _CHUNK, timeout=_PATIENCE_S)
+    download = pooch.HTTPDownloader(Bar(progress), _CHUNK, timeout=_PATIENCE_S)
     try:
         return Path(pooch.retrieve(CT_URL, CT_SHA256, "sample CT.nii.gz", folder, None, download))
     except RequestException as error:
@@ -51,28 +55,8 @@ def _fetch_ct(progress: Progress) -> Path:
             "The sample CT could not be downloaded; check the internet connection and try again."
         ) from error
     except OSError as error:
-        raise InputError(
-            f"The sample CT cannot be saved in {folder}; make room there, or allow writing."
-        ) from error
+        raise refused(f"save the sample CT in {folder}", error, "allow writing there") from error
     except ValueError as error:
         raise InputError(
             "The download was not the sample CT (wrong checksum); try again on another network."
         ) from error
-
-
-@dataclass
-class _Bar:
-    """As much of tqdm as pooch uses."""
-
-    progress: Progress
-    total: int = 0
-    done: int = 0
-
-    def update(self, count: int) -> None:
-        self.done += count
-        self.progress(self.done / self.total if self.total else 0)
-
-    def reset(self) -> None:
-        self.done = 0
-
-    close = reset

@@ -55,7 +55,7 @@ def fetch(
     announce(f"Downloading the encoder {repository} from the Hugging Face Hub, once.")
     constants.HF_HUB_DISABLE_TELEMETRY = True
     constants.HF_HUB_DISABLE_XET = True  # A Xet transfer cannot be cancelled from its progress.
-    bar: Any = progress and partial(_Bar, progress)
+    bar: Any = progress and partial(Bar, progress)
     try:
         return Path(hf_hub_download(repository, _FILE, token=False, tqdm_class=bar))
     except Exception as error:  # the client's errors share no other base
@@ -70,13 +70,20 @@ def fetch(
         ) from error
 
 
-class _Bar(nullcontext["_Bar"]):
-    """As much of tqdm as the Hub's client uses."""
+class Bar(nullcontext["Bar"]):
+    """As much of tqdm as the Hub's client and pooch use."""
 
-    def __init__(self, progress: Progress, total: int | None, initial: int, **_looks: Any) -> None:
+    def __init__(
+        self, progress: Progress, total: int | None = None, initial: int = 0, **_looks: Any
+    ) -> None:
         super().__init__(self)
-        self._progress, self._total, self._done = progress, total, initial
+        self._progress, self.total, self._done = progress, total, initial
 
     def update(self, count: int) -> None:
         self._done += count
-        self._progress(self._done / self._total if self._total else 0)
+        self._progress(self._done / self.total if self.total else 0)
+
+    def reset(self) -> None:
+        self._done = 0
+
+    close = reset

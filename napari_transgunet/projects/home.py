@@ -18,6 +18,10 @@ def default_projects() -> Path:
     return (_home() / "projects").resolve()
 
 
+def is_default(project: Path) -> bool:
+    return project.parent == default_projects()
+
+
 def remember(project: Path) -> None:
     _write_note("recent", str(project))
 
@@ -41,7 +45,7 @@ def is_allowed(path: str, project: Path) -> bool:
     host = host_of(path)
     if host is None or host == host_of(project) or host in _allowed:
         return True
-    return project.parent == default_projects() or _note("hosts", host).exists()
+    return is_default(project) or _note("hosts", host).exists()
 
 
 def _note(kind: str, text: str) -> Path:

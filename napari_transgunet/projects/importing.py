@@ -34,7 +34,7 @@ def import_mask(work: Work, path: str | Path) -> tuple[str, ...]:
     path = Path(path)
     mask = read_mask(path, work.scan)
     names = names_for_masks(path.parent)
-    if (unknown := ignored_id(names)) in ids_in(mask.array):
+    if (unknown := ignored_id(names)) and (mask.array == unknown).any():
         raise InputError(
             f"{path} marks voxels as unknown (id {unknown}), which an imported mask cannot; "
             "fine-tune on its folder instead."

@@ -15,7 +15,7 @@ from napari_transgunet.errors import InputError
 from napari_transgunet.models.folder import read_card
 from napari_transgunet.projects import versions
 from napari_transgunet.projects.folder import ProjectBusy, is_project, lock
-from napari_transgunet.projects.home import default_projects, recent_projects, remember
+from napari_transgunet.projects.home import default_projects, is_default, recent_projects, remember
 from napari_transgunet.projects.project import Project
 from napari_transgunet.scans.labels import Label
 from napari_transgunet.scans.scan import Scan
@@ -34,7 +34,7 @@ class LabelSet(NamedTuple):
 def open_project(folder: str | Path, create: bool = False) -> Project:
     """Open it for writing, and remember it so that `find_work` looks there."""
     project = Project(folder, create=create)
-    project.is_default = project.folder.parent == default_projects()
+    project.is_default = is_default(project.folder)
     remember(project.folder)
     return project
 
@@ -86,7 +86,7 @@ def default_model(card: "Card | None") -> str | None:
 def title_of(folder: Path) -> str:
     """What a project is called in the dock."""
     default = re.fullmatch(r"(.*?)(-[0-9a-f]{8})?-(\d+)", folder.name)
-    if not default or folder.parent != default_projects():
+    if not default or not is_default(folder):
         return folder.name
     name = "new task" if default[1] == "no-model" else default[1]
     return f"{name} (default{'' if default[3] == '1' else ' ' + default[3]})"

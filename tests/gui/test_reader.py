@@ -222,7 +222,7 @@ def test_the_sample_ct_is_downloaded_once_with_progress(viewer, host):
         ("broken off", "internet connection"),
         ("altered", "checksum"),
         ("cancelled", "Cancelled"),
-        ("unwritable", "cannot be saved"),
+        ("unwritable", "Cannot save"),
     ],
 )
 def test_a_failed_download_is_one_sentence_and_leaves_nothing(viewer, host, tmp_path, mishap, said):
