@@ -13,6 +13,7 @@ import warnings
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
+from xml.etree import ElementTree
 
 from napari_transgunet.errors import InputError
 from napari_transgunet.runtimes.engine import Build
@@ -22,21 +23,27 @@ if TYPE_CHECKING:
     from napari_transgunet.networks.base import Network
 
 _REFUSED = 3
+_EXACT = {"name": "DisablePrecisionConversion", "version": "0", "value": "dynamic:f16,bf16"}
 
 
 def export(build: Build, size: tuple[int, int]) -> ov.Model:
-    if threading.active_count() == 1:
-        return _converted(build(), size)
     with TemporaryDirectory() as folder:
         path = Path(folder, "graph.xml")
-        command, order = [sys.executable, "-P", "-m", __name__], pickle.dumps((build, size, path))
-        child = subprocess.run(command, input=order, capture_output=True)
-        if child.returncode:
-            said = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-            if child.returncode == _REFUSED:
-                raise InputError(json.loads(said))
-            raise RuntimeError(said or f"the export ended with status {child.returncode}")
-        return core().read_model(path.read_bytes(), path.with_suffix(".bin").read_bytes())
+        (_write if threading.active_count() == 1 else _write_by_child)(build, size, path)
+        return core().read_model(_with_exact_stem(path), path.with_suffix(".bin").read_bytes())
+
+
+def _with_exact_stem(path: Path) -> bytes:
+    """The graph's XML, marked to stay in float32 up to its first convolution, which costs little.
+    Rounding there causes over half of an encoder's error in bfloat16. Python cannot set the mark."""
+    graph = ElementTree.parse(path).getroot()
+    for layer in graph.iterfind("layers/layer"):
+        if layer.find("rt_info") is None:
+            ElementTree.SubElement(layer, "rt_info")
+        layer.findall("rt_info")[0].append(ElementTree.Element("attribute", _EXACT))
+        if layer.get("type") == "Convolution":
+            break
+    return ElementTree.tostring(graph)
 
 
 def _converted(network: "Network", size: tuple[int, int]) -> ov.Model:
@@ -60,7 +67,17 @@ def _converted(network: "Network", size: tuple[int, int]) -> ov.Model:
     return graph
 
 
-def _in_child(build: Build, size: tuple[int, int], path: Path) -> None:
+def _write_by_child(build: Build, size: tuple[int, int], path: Path) -> None:
+    command, order = [sys.executable, "-P", "-m", __name__], pickle.dumps((build, size, path))
+    child = subprocess.run(command, input=order, capture_output=True)
+    if child.returncode:
+        said = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        if child.returncode == _REFUSED:
+            raise InputError(json.loads(said))
+        raise RuntimeError(said or f"the export ended with status {child.returncode}")
+
+
+def _write(build: Build, size: tuple[int, int], path: Path) -> None:
     graph = _converted(build(), size)
     try:
         ov.save_model(graph, path, compress_to_fp16=False)
@@ -72,7 +89,7 @@ def _in_child(build: Build, size: tuple[int, int], path: Path) -> None:
 
 if __name__ == "__main__":
     try:
-        _in_child(*pickle.load(sys.stdin.buffer))
+        _write(*pickle.load(sys.stdin.buffer))
     except InputError as error:
         print(json.dumps(str(error)), file=sys.stderr)
         sys.exit(_REFUSED)

@@ -40,6 +40,21 @@ def test_the_fast_path_agrees_with_float32(abdomen, device):
     assert np.mean([np.isin(a, b).mean() for a, b in graphs]) > 0.9
 
 
+@pytest.mark.parametrize("name", ["abdomen", "abdomen-atff"])
+def test_the_first_convolution_stays_in_float32_also_from_the_cache(name):
+    load_model(name, "cpu")
+    graph = load_model(name, "cpu").engine._graph
+    compiled = openvino_engine.core().compile_model(graph, "CPU")
+    steps = [step.get_rt_info() for step in compiled.get_runtime_model().get_ordered_ops()]
+    first, *_, last = (
+        step["runtimePrecision"].astype(str)
+        for step in steps
+        if step["layerType"].astype(str) == "Convolution"
+    )
+    assert first == "f32"
+    assert last == compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
+
+
 def test_the_maps_come_from_the_run_that_made_the_mask(abdomen):
     result = abdomen.segment(read_scan(get_path("overlay")))
     chances = [result.map("probability", label=id) for id in (1, 2, 3, 4)]
