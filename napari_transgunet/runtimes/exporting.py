@@ -35,7 +35,7 @@ def export(build: Build, size: tuple[int, int]) -> ov.Model:
 
 def _with_exact_stem(path: Path) -> bytes:
     """The graph's XML, marked to stay in float32 up to its first convolution, which costs little.
-    Rounding there causes over half of an encoder's error in bfloat16. Python cannot set the mark."""
+    Rounding there causes over half of an encoder's error in bfloat16. No API sets the mark."""
     graph = ElementTree.parse(path).getroot()
     for layer in graph.iterfind("layers/layer"):
         if layer.find("rt_info") is None:
