@@ -8,11 +8,11 @@ from torch.nn import functional as F
 
 
 def add_adapters(encoder: nn.Module, layers: re.Pattern[str], rank: int) -> None:
-    """Freeze the encoder. In modules whose names match `layers`, linear layers get an adapter, and
-    norms and biases go on learning. Not a convolution's, whose gradient costs as much as its
-    kernel's."""
-    encoder.requires_grad_(False)
-    for name, module in encoder.named_modules():
+    """Freeze the encoder's backbone, which alone is pretrained. In modules whose names match
+    `layers`, linear layers get an adapter, and norms and biases go on learning. Not a
+    convolution's, whose gradient costs as much as its kernel's."""
+    encoder.get_submodule("backbone").requires_grad_(False)
+    for name, module in encoder.get_submodule("backbone").named_modules(prefix="backbone"):
         if not layers.search(name) or isinstance(module, nn.Conv2d):
             continue
         for parameter in module.parameters(recurse=False):

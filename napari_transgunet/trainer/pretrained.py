@@ -15,7 +15,7 @@ from napari_transgunet.networks import build_network
 from napari_transgunet.networks.adapters import add_adapters
 from napari_transgunet.networks.base import Network
 from napari_transgunet.networks.encoders.p2t import P2T
-from napari_transgunet.networks.encoders.timm_encoder import TimmEncoder
+from napari_transgunet.networks.encoders.timm_encoder import TimmBackbone
 from napari_transgunet.trainer.recipe import Recipe
 
 
@@ -45,7 +45,7 @@ def prepare_encoder(
     if isinstance(encoder, P2T) and source != "imagenet":
         _load_file(encoder, Path(source))
         return None
-    if not (isinstance(encoder, TimmEncoder) and encoder.repository and source == "imagenet"):
+    if not (isinstance(encoder, TimmBackbone) and encoder.repository and source == "imagenet"):
         raise InputError(
             f"This encoder cannot start from {source}; --encoder-weights takes random, "
             "imagenet for a timm encoder, or its authors' file for P2T."

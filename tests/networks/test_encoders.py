@@ -7,12 +7,14 @@ from torch.nn import functional as F
 from napari_transgunet.errors import InputError
 from napari_transgunet.networks import TransGUNet, TransGUNetConfig
 from napari_transgunet.networks.adapters import add_adapters, learned_state, merged
+from napari_transgunet.networks.encoders.dino import DinoEncoder
 from napari_transgunet.networks.encoders.p2t import P2T
 from napari_transgunet.networks.encoders.timm_encoder import TimmEncoder
 from napari_transgunet.networks.pooling_transformer import PoolingAttention, PyramidPooling
 from napari_transgunet.trainer.pretrained import prepare_encoder
 from napari_transgunet.trainer.recipe import Recipe
 
+DINO = "vit_small_patch14_reg4_dinov2"
 TABLE_9 = ["resnet50", "res2net50_26w_4s", "resnest50d", "pvt_v2_b2", "vit_base_patch16_224"]
 
 
@@ -22,6 +24,27 @@ def test_encoders_give_four_strides(name):
     encoder = (P2T if name.startswith("p2t") else TimmEncoder)(name).eval()
     shapes = [tuple(maps.shape[1:]) for maps in encoder(torch.rand(1, 3, 64, 96))]
     assert shapes == [(width, 16 >> i, 24 >> i) for i, width in enumerate(encoder.widths)]
+
+
+@pytest.mark.parametrize(("size", "patches"), [((56, 84), (4, 6)), ((64, 96), (5, 7))])
+@torch.no_grad()
+def test_dino_covers_a_frame_of_any_size_with_whole_patches(size, patches):
+    encoder, seen = DinoEncoder(DINO).eval(), []
+    encoder.backbone.register_forward_pre_hook(lambda _, inputs: seen.extend(inputs))
+    maps = encoder(torch.ones(1, 3, *size))
+    assert tuple(x.shape[1] for x in maps) == encoder.widths
+    grids = [tuple(x.shape[2:]) for x in maps[:3]]
+    assert grids == [(size[0] // 4, size[1] // 4), (size[0] // 8, -(-size[1] // 8)), patches]
+    torch.testing.assert_close(seen[0], torch.ones(1, 3, 14 * patches[0], 14 * patches[1]))
+
+
+@pytest.mark.parametrize("name", [DINO, "vit_tiny_patch16_224"])
+def test_layers_that_no_download_holds_learn_and_are_stored_beside_adapters(name):
+    encoder = TransGUNet(TransGUNetConfig(encoder=name)).encoder
+    add_adapters(encoder, re.compile(r"blocks\.11\."), rank=2)
+    own = {key for key in encoder.state_dict() if not key.startswith("backbone.")}
+    assert own
+    assert {key for key in learned_state(encoder) if "blocks.11." not in key} == own
 
 
 @pytest.mark.parametrize("name", ["resnet5", "resnet18.nonsense"])

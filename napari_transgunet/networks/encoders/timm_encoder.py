@@ -13,22 +13,38 @@ from napari_transgunet.networks.pooling_transformer import to_maps
 _STRIDES = (4, 8, 16, 32)
 
 
-class TimmEncoder(nn.Module):
-    """A backbone's own pyramid or, for a plain ViT, one made from four of its blocks."""
+class TimmBackbone(nn.Module):
+    """What every encoder that is built around a timm network shares."""
 
-    def __init__(self, name: str) -> None:
+    widths: tuple[int, ...]
+
+    def __init__(self, name: str, **options: Any) -> None:
         super().__init__()
         if not timm.is_model(name) or ("." in name and name not in timm.list_pretrained()):
             raise InputError(f"There is no encoder {name!r}; use p2t_small or a timm name.")
+        self.repository: str | None = getattr(timm.get_pretrained_cfg(name), "hf_hub_id", None)
+        """Where the Hugging Face Hub keeps its pretrained weights."""
+        self._create = partial(timm.create_model, name, features_only=True, **options)
+        self.backbone = self._create()
+
+    def load_pretrained(self, weights: dict[str, Tensor]) -> None:
+        """Take the weights of timm's classifier of this name."""
+        logging.getLogger("timm.models._builder").setLevel(logging.ERROR)  # lists the unused head
+        self.backbone = self._create(
+            pretrained=True, pretrained_cfg_overlay={"state_dict": weights}
+        )
+
+
+class TimmEncoder(TimmBackbone):
+    """A backbone's own pyramid or, for a plain ViT, one made from four of its blocks."""
+
+    def __init__(self, name: str) -> None:
         options: dict[str, Any] = {}
         if name.startswith(("vit_", "deit")):
             options = {"dynamic_img_size": True, "dynamic_img_pad": True, "out_indices": 4}
         elif name.startswith("swin"):
             options = {"strict_img_size": False}
-        self.repository: str | None = getattr(timm.get_pretrained_cfg(name), "hf_hub_id", None)
-        """Where the Hugging Face Hub keeps its ImageNet weights."""
-        self._create = partial(timm.create_model, name, features_only=True, **options)
-        self.backbone = self._create()
+        super().__init__(name, **options)
         info = self.backbone.feature_info
         strides, widths = info.reduction(), info.channels()  # type: ignore[union-attr,operator]
         pyramid: list[nn.Module]
@@ -57,10 +73,3 @@ class TimmEncoder(nn.Module):
             level(to_maps(maps[i]) if self.channels_last else maps[i])
             for i, level in zip(self.taken, self.pyramid, strict=True)
         ]
-
-    def load_pretrained(self, weights: dict[str, Tensor]) -> None:
-        """Take the weights of timm's classifier of this name."""
-        logging.getLogger("timm.models._builder").setLevel(logging.ERROR)  # lists the unused head
-        self.backbone = self._create(
-            pretrained=True, pretrained_cfg_overlay={"state_dict": weights}
-        )

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from napari_transgunet.networks.base import Heads, Network, output_count, relabelled, resize
 from napari_transgunet.networks.encoders import p2t
+from napari_transgunet.networks.encoders.dino import DinoEncoder
 from napari_transgunet.networks.encoders.timm_encoder import TimmEncoder
 from napari_transgunet.networks.pooling_transformer import Stage
 from napari_transgunet.networks.transgunet.config import TransGUNetConfig
@@ -27,7 +28,8 @@ class TransGUNet(Network):
         statistics = torch.tensor([IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD])[..., None, None]
         self.register_buffer("imagenet", statistics, persistent=False)
         name = config.encoder
-        self.encoder = p2t.P2T(name) if name in p2t.SIZES else TimmEncoder(name)
+        from_timm = DinoEncoder if "_dinov2" in name else TimmEncoder
+        self.encoder = p2t.P2T(name) if name in p2t.SIZES else from_timm(name)
         self.skip = SkipConnection(self.encoder.widths, config)
         widths = (config.reduced_channels, *config.decoder_widths)
         self.decoder = nn.ModuleList(
