@@ -1,7 +1,8 @@
 """What every network offers to the trainer and the runtimes."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache, wraps
 from typing import NamedTuple
 
 from torch import Tensor, nn
@@ -74,3 +75,10 @@ def resize(maps: Tensor, size: Sequence[int]) -> Tensor:
     if tuple(maps.shape[-2:]) == tuple(size):
         return maps
     return F.interpolate(maps, size=tuple(size), mode="bilinear")
+
+
+def constant_on_cuda(make: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """For a small tensor that depends on its arguments alone, of which the last is the device. On a
+    GPU, making it takes longer than using it. It is kept for good: a CUDA graph may point to it."""
+    kept = cache(make)
+    return wraps(make)(lambda *key: (kept if key[-1].type == "cuda" else make)(*key))

@@ -7,6 +7,8 @@ from timm.layers import DropPath
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from napari_transgunet.networks.base import constant_on_cuda
+
 
 def to_tokens(maps: Tensor) -> Tensor:
     """(N, C, H, W) to (N, H, W, C), which is free for channels-last memory."""
@@ -22,16 +24,17 @@ def depthwise(width: int) -> nn.Conv2d:
     return nn.Conv2d(width, width, 3, padding=1, groups=width)
 
 
-def _averages(side: int, ratio: int, like: Tensor) -> Tensor:
+@constant_on_cuda
+def _averages(side: int, ratio: int, dtype: torch.dtype, device: torch.device) -> Tensor:
     """(round(side / ratio), side): adaptive average pooling along one axis, as a matrix.
 
     PyTorch's own operator refuses uneven windows on Apple MPS.
     """
     count = max(1, round(side / ratio))
-    cell = torch.arange(count, device=like.device)[:, None]
-    pixel = torch.arange(side, device=like.device)
+    cell = torch.arange(count, device=device)[:, None]
+    pixel = torch.arange(side, device=device)
     inside = ((pixel + 1) * count > cell * side) & (pixel * count < (cell + 1) * side)
-    return (inside / inside.sum(1, keepdim=True)).to(like.dtype)
+    return (inside / inside.sum(1, keepdim=True)).to(dtype)
 
 
 class PyramidPooling(nn.Module):
@@ -44,13 +47,15 @@ class PyramidPooling(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         height, width, channels = map(int, x.shape[1:])
-        rows = [_averages(height, ratio, x) for ratio in self.ratios]
+        if torch.is_autocast_enabled(x.device.type):
+            x = x.to(torch.get_autocast_dtype(x.device.type))
+        rows = [_averages(height, ratio, x.dtype, x.device) for ratio in self.ratios]
         strips = (torch.cat(rows) @ x.flatten(2)).unflatten(2, (width, channels))
         tokens = []
         for strip, ratio, conv in zip(
             strips.split([int(r.shape[0]) for r in rows], 1), self.ratios, self.convs, strict=True
         ):
-            pooled = _averages(width, ratio, x) @ strip
+            pooled = _averages(width, ratio, x.dtype, x.device) @ strip
             tokens.append((pooled + to_tokens(conv(to_maps(pooled)))).flatten(1, 2))
         return torch.cat(tokens, 1)
 

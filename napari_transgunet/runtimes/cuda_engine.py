@@ -21,8 +21,9 @@ Pass = Callable[[Tensor], dict[str, Tensor]]
 
 class CudaEngine(TorchEngine):
     def __init__(self, network: Network, device: str) -> None:
-        super().__init__(network, device, fast=True)
+        super().__init__(in_float16(network), device)
         network.to(memory_format=torch.channels_last)
+        self.description = "CUDA (PyTorch, float16)"
         free, _total = torch.cuda.mem_get_info(self._device)
         self._part_size = int(np.clip(free / 2 / _FRAME_BYTES, 1, _LARGEST_PART))
         self.batch_size = 2 * self._part_size  # One part travels while the other is computed.
@@ -49,6 +50,9 @@ class CudaEngine(TorchEngine):
             self._passes[images.shape] = self._fastest_pass(images)
         tensors = self._passes[images.shape](images)
         return {x: as_float32(tensors[x]).to("cpu", non_blocking=True) for x in names or tensors}
+
+    def _explain(self, images: Tensor) -> dict[str, Tensor]:
+        return self._network.explain(images.to(torch.float16, memory_format=torch.channels_last))
 
     def _joined(self, parts: list[dict[str, Tensor]]) -> dict[str, np.ndarray]:
         torch.cuda.current_stream().synchronize()
@@ -82,3 +86,13 @@ class CudaEngine(TorchEngine):
             return tensors
 
         return replay
+
+
+def in_float16(network: Network) -> Network:
+    """Converted once, where autocast would convert around every layer. Batch norm keeps float32,
+    since a variance may lie beyond float16's range."""
+    for layer in network.modules():
+        if not isinstance(layer, torch.nn.BatchNorm2d):
+            for tensor in (*layer.parameters(recurse=False), *layer.buffers(recurse=False)):
+                tensor.data = tensor.half() if tensor.is_floating_point() else tensor.data
+    return network

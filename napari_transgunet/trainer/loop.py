@@ -67,12 +67,13 @@ def fit(
     most = 8 if get_all_start_methods()[0] == "fork" else 2  # only a fork shares the samples
     workers = 0 if accelerator.device.type == "cpu" else min(most, (os.cpu_count() or 1) - 1)
     steps = range(now.step, sys.maxsize)
-    loader = iter(DataLoader(batches, None, sampler=steps, num_workers=workers))  # type: ignore[arg-type]
+    pins = accelerator.device.type == "cuda"
+    loader = iter(DataLoader(batches, None, sampler=steps, num_workers=workers, pin_memory=pins))  # type: ignore[arg-type]
     started, saved = time.monotonic() - now.seconds, now.seconds
     writes, stopped = accelerator.is_main_process, False
     with _log(folder if writes else None, now.step) as log, float32_depthwise(network):
         while now.done < 1 and not stopped:
-            images, *truth = (x.to(accelerator.device) for x in next(loader))
+            images, *truth = (x.to(accelerator.device, non_blocking=pins) for x in next(loader))
             torch.manual_seed(hash((schedule.seed, now.step, accelerator.process_index)) % 2**32)
             rate = learning_rate(schedule, now.done)
             for group in optimiser.param_groups:

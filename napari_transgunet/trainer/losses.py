@@ -26,6 +26,7 @@ class Truth:
     def __init__(self, classes: Tensor, known: Tensor, edge_weight: float) -> None:
         numbers = torch.arange(1, known.shape[1] + 1, device=classes.device)[:, None, None]
         self.known = known
+        self.is_complete = bool(known.all())  # Asked once, since it waits for a GPU.
         self.masks = ((classes[:, None] == numbers) & known[..., None, None]).float()
         self.inside = self.masks.sum(1, keepdim=True)
         self.valid = (classes != IGNORED)[:, None].float()
@@ -58,7 +59,7 @@ def region_loss(logits: Tensor, truth: Truth, stride: int, with_iou: bool) -> Te
     masks, weights = truth.coarse(stride)
     logs = _log_chances(logits, masks)
     outside = logs[:, :1]
-    if not truth.known.all():
+    if not truth.is_complete:
         possible = F.pad(~truth.known, (1, 0), value=True)[..., None, None]
         outside = logs.masked_fill(~possible, _EXCLUDED).logsumexp(1, keepdim=True)
     right = (masks * logs[:, 1:]).sum(1, keepdim=True) + (1 - masks.sum(1, keepdim=True)) * outside

@@ -16,7 +16,7 @@ from napari_transgunet.models.model import Model
 from napari_transgunet.models.preprocessing import Slicer, as_batch
 from napari_transgunet.networks import build_network
 from napari_transgunet.runtimes import openvino_engine
-from napari_transgunet.runtimes.cuda_engine import CudaEngine
+from napari_transgunet.runtimes.cuda_engine import CudaEngine, in_float16
 from napari_transgunet.runtimes.devices import choose_device
 from napari_transgunet.runtimes.engine import Guarded
 from napari_transgunet.runtimes.torch_engine import TorchEngine
@@ -92,6 +92,19 @@ def test_cuda_replays_graphs_and_overlaps_parts_with_each_frames_own_result(name
         ours, theirs = (x.run(batch, ["logits"])["logits"].argmax(1) for x in (fast, plain))
         assert (ours == theirs).mean((1, 2)).min() > 0.99
     assert fast._passes[frame.shape] != fast._explain
+
+
+@pytest.mark.parametrize("name", ["abdomen", "abdomen-atff"])
+@torch.no_grad()
+def test_the_float16_network_for_cuda_agrees_with_float32(name):
+    folder = STARTERS / name
+    card = read_card(folder)
+    frame = Slicer(read_scan(get_path("overlay")), card.preprocessing).frame(0)
+    images = torch.from_numpy(as_batch([frame.pixels]))
+    half = in_float16(read_network(folder, card)).explain(images.half())["logits"]
+    exact = read_network(folder, card).explain(images)["logits"]
+    assert half.dtype == torch.float16
+    assert (half.argmax(1) == exact.argmax(1)).float().mean() > 0.999
 
 
 def test_parts_are_halved_until_they_fit(monkeypatch):
