@@ -2,7 +2,8 @@
 
 python benchmarks/speed.py [DATA]
 
-With DATA and the `benchmark` extra, it also times the peers. Each part can be run alone.
+With DATA and the `benchmark` extra, it also times the peers, and with an NVIDIA card, that. Each
+part can be run alone.
 """
 
 import os
@@ -10,10 +11,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+from napari_transgunet.runtimes.devices import choose_device
+
 
 def main(*data: str) -> None:
     headless = sys.platform == "linux" and "DISPLAY" not in os.environ
     parts = [[name] for name in ("segmenting", "commands", "learning", "reading", "review", "dock")]
+    parts += [["gpu"]] * choose_device().startswith("cuda")
     for name, *words in parts + [[name, *data] for name in ("peers", "clicking") if data]:
         print(f"\n## {name}\n", flush=True)
         screen = ["xvfb-run", "-a"] if headless and name == "dock" else []
