@@ -20,7 +20,7 @@ def refused(action: str, error: OSError, remedy: str) -> InputError:
     return InputError(f"Cannot {action} ({error.strerror or error}); {remedy}.")
 
 
-def first_problem(error: "ValidationError") -> str:
+def first_problem(error: ValidationError) -> str:
     """The first field that is wrong, and how."""
     problem = error.errors()[0]
     return f"{'.'.join(map(str, problem['loc'])) or 'top level'}: {problem['msg']}"

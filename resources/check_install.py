@@ -1,20 +1,21 @@
 """Install this clone as a user would, in a new environment elsewhere, and run first_use.py there.
 
-Needs only Python. By default it builds a wheel, and installs that with the extra `app`.
+Needs only Python and a compiler. By default it builds a wheel, and installs that with `[app]`.
 """
 
 import argparse
 import os
 import subprocess
-import venv
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+from quickstart import create_environment
 
 HERE = Path(__file__).resolve().parent
 
 
 def check(folder: Path, from_git: bool, into_pyqt6: bool) -> None:
-    venv.create(folder / "environment", with_pip=True)
+    create_environment(folder / "environment")
     python = folder / "environment" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
     def run(*words: str | Path) -> None:

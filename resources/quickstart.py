@@ -1,6 +1,6 @@
 """Set up an environment in .venv, then open the sample or, with --test, run the tests.
 
-Needs only Python. Other arguments go on to `transgunet`, or to pytest.
+Needs only Python and a C++ compiler. Other arguments go on to `transgunet`, or to pytest.
 """
 
 import os
@@ -8,11 +8,11 @@ import shutil
 import signal
 import subprocess
 import sys
-import venv
 from ctypes.util import find_library
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+OLDEST = (3, 14)
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 QT_LIBRARIES = {  # Debian and Ubuntu package: the library that it brings
@@ -33,6 +33,13 @@ QT_LIBRARIES = {  # Debian and Ubuntu package: the library that it brings
 VIRTUAL_SCREEN = ["xvfb", "xauth", "libgl1-mesa-dri", "libglx-mesa0", "fonts-dejavu-core"]
 
 
+def create_environment(folder: Path) -> None:
+    """With the Python that .python-version names, if this computer has it: for a newer one, pip
+    must compile more of the libraries."""
+    named = shutil.which("python" + (ROOT / ".python-version").read_text().strip())
+    subprocess.check_call([named or sys.executable, "-m", "venv", folder], cwd=ROOT)
+
+
 def install_project(extra: str) -> None:
     """Skipped when this extra was installed from the same pyproject.toml."""
     stamp, wanted = ENVIRONMENT / f"installed-{extra}", (ROOT / "pyproject.toml").read_bytes()
@@ -40,7 +47,9 @@ def install_project(extra: str) -> None:
         return
     print(f"Installing into {ENVIRONMENT}; the first time takes a few minutes.", flush=True)
     if not PYTHON.exists():
-        venv.create(ENVIRONMENT, with_pip=True)
+        create_environment(ENVIRONMENT)
+    if subprocess.call([PYTHON, "-c", f"import sys; sys.exit(sys.version_info < {OLDEST})"]):
+        sys.exit(f"{ENVIRONMENT} holds too old a Python; delete that folder and try again.")
     if subprocess.call([PYTHON, "-m", "pip", "install", "--editable", f".[{extra}]"], cwd=ROOT):
         sys.exit("pip could not install the project; its message above says why.")
     stamp.write_bytes(wanted)
@@ -63,8 +72,8 @@ def install_system_packages(virtual_screen: bool) -> None:
 
 
 def main(arguments: list[str]) -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        sys.exit("napari-transgunet needs Python 3.11 or newer.")
+    if sys.version_info < OLDEST:
+        sys.exit("napari-transgunet needs Python {}.{} or newer.".format(*OLDEST))
     testing = arguments[:1] == ["--test"]
     linux = sys.platform == "linux"
     headless = linux and not (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY"))

@@ -28,7 +28,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
+          python-version-file: .python-version
       - name: Set up a screen with OpenGL
         uses: pyvista/setup-headless-display-action@v4
         with:

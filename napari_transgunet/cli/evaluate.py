@@ -63,7 +63,7 @@ def evaluate(
         _write(report, to_html(evaluation))
 
 
-def _print_table(evaluation: "Evaluation") -> None:
+def _print_table(evaluation: Evaluation) -> None:
     from rich.box import SIMPLE_HEAD
     from rich.console import Console
     from rich.table import Column, Table

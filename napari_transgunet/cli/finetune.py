@@ -45,7 +45,7 @@ def finetune(
 
     with progress_bar("Fine-tuning", shown=not events) as show, _interruptible(stop, learning):
 
-        def progress(now: "Standing") -> None:
+        def progress(now: Standing) -> None:
             learning.set()
             show(now.done, f"loss {now.loss:.3f}" if now.done < 1 else "and scoring")
             if events:
@@ -65,7 +65,7 @@ def finetune(
         print(out)
 
 
-def _describe(lineage: "Lineage") -> None:
+def _describe(lineage: Lineage) -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text

@@ -26,7 +26,7 @@ def info(
     print(json.dumps(facts, indent=2) if as_json else _as_text(facts))
 
 
-def _facts(scan: "Scan") -> dict[str, Any]:
+def _facts(scan: Scan) -> dict[str, Any]:
     import numpy as np
 
     from napari_transgunet.scans.orientation import axis_letters

@@ -51,7 +51,7 @@ def train(
     reported = None
     with progress_bar("Training", shown=speaks) as show, _log_failures(out):
 
-        def progress(now: "Standing") -> None:
+        def progress(now: Standing) -> None:
             nonlocal reported
             show(now.done, f"step {now.step}, loss {now.loss:.3f}")
             if speaks and now.dice != reported:

@@ -34,13 +34,13 @@ class Crop:
 
     @property
     def box(self) -> tuple[slice, ...]:
-        return tuple(map(slice, self.start.tolist(), self.stop.tolist()))
+        return tuple(map(slice, self.start.tolist(), self.stop.tolist(), strict=True))
 
     @property
     def sides(self) -> np.ndarray:
         return self.stop - self.start
 
-    def is_like(self, other: "Crop") -> bool:
+    def is_like(self, other: Crop) -> bool:
         moved = np.abs([self.start - other.start, self.stop - other.stop]).sum(0)
         return bool((moved < 0.25 * self.sides).all())
 

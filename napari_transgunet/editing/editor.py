@@ -26,7 +26,7 @@ class ClickEditor:
         self,
         scan: Scan,
         labels: ArrayLike | None = None,
-        model: "Model | None" = None,
+        model: Model | None = None,
         protected: ArrayLike | None = None,
         axis: int = 0,
     ) -> None:

@@ -41,7 +41,7 @@ def _engine() -> Engine:
     return open_engine(Source(_network, (SIDE, SIDE), checksum(WEIGHTS)), "cpu")
 
 
-def _network() -> "Network":
+def _network() -> Network:
     from safetensors.torch import load_file
 
     from napari_transgunet.networks.refiner import Refiner

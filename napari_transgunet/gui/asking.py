@@ -40,7 +40,7 @@ def ask_text(question: str, text: str = "") -> str | None:
     return text.strip() if accepted else None
 
 
-def share_labels(project: Project, card: "Card") -> None:
+def share_labels(project: Project, card: Card) -> None:
     """Give a project a model's labels: that of no model at once, another if the user agrees."""
     try:
         project.ids_for(card)

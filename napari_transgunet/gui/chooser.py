@@ -1,7 +1,7 @@
 """Asking which of several things in one place to open."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from napari.qt import get_current_stylesheet
 from qtpy.QtWidgets import (
@@ -16,8 +16,6 @@ from qtpy.QtWidgets import (
 
 from napari_transgunet.gui.parts import CTRL, Text
 from napari_transgunet.scans.choices import ChoiceNeeded
-
-T = TypeVar("T")
 
 
 class Chooser(QDialog):
@@ -50,7 +48,7 @@ class Chooser(QDialog):
         self.resize(560, 320)
 
 
-def choosing(read: Callable[..., T], **options: Any) -> T | None:
+def choosing[T](read: Callable[..., T], **options: Any) -> T | None:
     """`read(**options)`, asking whenever it needs a choice; None if the user declines."""
     while True:
         try:

@@ -20,7 +20,7 @@ NOTICE = "A research tool, not a medical device."
 
 
 class Dock(QWidget):
-    def __init__(self, napari_viewer: "napari.Viewer") -> None:
+    def __init__(self, napari_viewer: napari.Viewer) -> None:
         super().__init__()
         self.session, self.shelf, self.wires = Session.of(napari_viewer), Shelf(), Wires()
         self.segment = SegmentTab(self.session, self.shelf, self.wires)

@@ -52,12 +52,12 @@ def soon(action: Callable[[], object]) -> None:
 class Job:
     """Runs `work(job)` in a thread. Callbacks run on the UI thread, and never after `cancel`."""
 
-    running: ClassVar[set["Job"]] = set()
+    running: ClassVar[set[Job]] = set()
     """The jobs whose outcome has not reached the UI thread yet."""
 
     def __init__(
         self,
-        work: Callable[["Job"], Any],
+        work: Callable[[Job], Any],
         done: Callable[[Any], object] = lambda _result: None,
         failed: Callable[[str], object] = show_error,
     ) -> None:
@@ -75,7 +75,7 @@ class Job:
             raise Cancelled
         self._mail.sent.emit(lambda: None if self._cancelled.is_set() else callback(*values))
 
-    def _run(self, work: Callable[["Job"], Any], done: Any, failed: Any) -> None:
+    def _run(self, work: Callable[[Job], Any], done: Any, failed: Any) -> None:
         try:
             try:
                 result = work(self)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import napari
 from napari.utils.notifications import show_error, show_warning
@@ -32,7 +32,6 @@ from napari_transgunet.scans.reading import read_scan
 from napari_transgunet.scans.scan import Scan
 
 PLUGIN, DOCK = "napari-transgunet", "TransGUNet"
-T = TypeVar("T")
 
 
 def get_reader(path: str | Sequence[str]) -> Callable[..., list[Any]] | None:
@@ -86,7 +85,7 @@ def current_session() -> Session | None:
     return Session.of(viewer) if viewer else None
 
 
-def _read(read: Callable[..., T], **options: Any) -> T | None:
+def _read[T](read: Callable[..., T], **options: Any) -> T | None:
     """None if the user declines to choose, or to wait."""
 
     def patiently(**chosen: Any) -> T:

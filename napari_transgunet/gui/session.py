@@ -53,7 +53,7 @@ class Case:
     """What was shown last, by `Grid.lead`, even if its layer has been deleted."""
     is_busy: bool = False
     """Whether a model's mask is on its way, so that what is shown cannot be reviewed yet."""
-    results: "dict[tuple[int, ...], Segmentation]" = field(default_factory=dict)
+    results: dict[tuple[int, ...], Segmentation] = field(default_factory=dict)
     """The model's last finished run, by `Grid.lead`."""
 
     @property
@@ -69,7 +69,7 @@ class Case:
         return self.mask.works.get(self.grid.lead) if self.mask else None
 
     @property
-    def result(self) -> "Segmentation | None":
+    def result(self) -> Segmentation | None:
         return self.results.get(self.grid.lead)
 
     def holds(self, layer: Layer) -> bool:
@@ -90,10 +90,10 @@ class Session:
     segmented = Signal(Case)
     """A run has finished: `case.result` is set and the mask has taken it."""
 
-    _by_viewer: ClassVar[WeakValueDictionary[int, "Session"]] = WeakValueDictionary()
+    _by_viewer: ClassVar[WeakValueDictionary[int, Session]] = WeakValueDictionary()
 
     @classmethod
-    def of(cls, viewer: ViewerModel) -> "Session":
+    def of(cls, viewer: ViewerModel) -> Session:
         viewer = getattr(viewer, "__wrapped__", viewer)  # a proxy would hide layers' identity
         if (session := cls._by_viewer.get(id(viewer))) is None:
             session = cls._by_viewer[id(viewer)] = cls(viewer)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import partial
-from typing import TypeVar
 
 from napari.qt import get_current_stylesheet
 from qtpy.QtCore import QEventLoop
@@ -15,7 +14,6 @@ from napari_transgunet.gui.jobs import Job
 from napari_transgunet.gui.parts import Text
 from napari_transgunet.models.hub import Progress
 
-T = TypeVar("T")
 _TICK_S, _QUIET_TICKS = 0.05, 10
 _awaited: set[Future] = set()
 
@@ -44,7 +42,7 @@ def is_interrupted() -> bool:
     return bool(_awaited or QApplication.activeModalWidget())
 
 
-def wait_for(doing: str, work: Callable[[Progress], T]) -> T:
+def wait_for[T](doing: str, work: Callable[[Progress], T]) -> T:
     """What `work` returns or raises in a worker. After half a second a dialog shows the share
     that it reports as done, and offers to cancel."""
     if QApplication.instance() is None:

@@ -50,7 +50,7 @@ class Case:
             return np.ones(len(self.truth), bool)
         return np.logical_not(self.ignored.all((1, 2)))
 
-    def ignoring(self, id: int | None) -> "Case":
+    def ignoring(self, id: int | None) -> Case:
         """With this id of the truth taken as unknown, and in the prediction as background."""
         if id is None:
             return self

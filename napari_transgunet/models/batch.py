@@ -56,7 +56,7 @@ class Batch:
                 self.left_out += [x for x in passed_over(given, found) if x not in (*inputs, out)]
             except InputError as error:
                 self.problems.append(error)
-        self.jobs = list(map(Job, paths.values(), output_names(paths)))
+        self.jobs = list(map(Job, paths.values(), output_names(paths), strict=True))
         if self.jobs:
             check_writable(out)
 

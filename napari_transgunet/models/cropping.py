@@ -26,8 +26,8 @@ def _body_box(pixels: np.ndarray) -> Box:
     small = np.atleast_3d(thinned(pixels, 128)).mean(-1)
     small = small - percentiles(small)[0]
     bright = small[small >= small.mean()]
-    tissue = (small > 0.2 * bright.mean() if bright.size else small > 0).astype(np.uint8)
-    tissue = cv2.morphologyEx(tissue, cv2.MORPH_OPEN, np.ones((3, 1), np.uint8))
+    lit = small > 0.2 * bright.mean() if bright.size else small > 0
+    tissue = cv2.morphologyEx(lit.astype(np.uint8), cv2.MORPH_OPEN, np.ones((3, 1), np.uint8))
     if not tissue.any():
         return _whole(pixels)
 
@@ -44,8 +44,8 @@ def _picture_box(pixels: np.ndarray) -> Box:
     """The box around the large lit areas. Text and symbols in a black border are too thin."""
     small = np.atleast_3d(thinned(pixels, 128)).max(-1)
     low, high = percentiles(small)
-    lit = (small > low + _BLACK * (high - low)).astype(np.uint8)
-    lit = cv2.morphologyEx(lit, cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
+    bright = small > low + _BLACK * (high - low)
+    lit = cv2.morphologyEx(bright.astype(np.uint8), cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
     pieces = cv2.connectedComponentsWithStats(lit)[2][1:]
     if pieces[:, 4].sum() < 0.1 * lit.size:
         return _whole(pixels)

@@ -71,7 +71,7 @@ def read_familiar(folder: Path, card: Card) -> tuple[familiarity.Familiar, ...]:
 
 def read_network(
     folder: Path, card: Card, announce: Callable[[str], None] = print, to_train: bool = False
-) -> "Network":
+) -> Network:
     """The PyTorch network, in float32 and ready to evaluate. Adapters are merged into it, unless
     it is read `to_train` them further."""
     from safetensors.torch import load, load_file
@@ -106,7 +106,7 @@ def read_network(
     return network.eval()
 
 
-def packed(network: "Network", familiar: tuple[familiarity.Familiar, ...] = ()) -> bytes:
+def packed(network: Network, familiar: tuple[familiarity.Familiar, ...] = ()) -> bytes:
     """Matrices and kernels are stored in float16. Vectors, such as batch norm's, are not."""
     import torch
     from safetensors.torch import save
@@ -124,7 +124,7 @@ def packed(network: "Network", familiar: tuple[familiarity.Familiar, ...] = ()) 
 
 
 def save_model(
-    folder: Path, card: Card, network: "Network", familiar: tuple[familiarity.Familiar, ...] = ()
+    folder: Path, card: Card, network: Network, familiar: tuple[familiarity.Familiar, ...] = ()
 ) -> Card:
     """Write a model, the card last, and return the card with its checksum."""
     weights = packed(network, familiar)

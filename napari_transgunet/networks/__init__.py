@@ -24,6 +24,6 @@ def __getattr__(name: str) -> Any:
     return getattr(import_module(f"{__name__}.{name.lower()}.network"), name)
 
 
-def build_network(config: NetworkConfig, labels: int) -> "Network":
+def build_network(config: NetworkConfig, labels: int) -> Network:
     """The network that `config` describes, with random weights."""
     return __getattr__(_CLASSES[config.kind])(config, labels)

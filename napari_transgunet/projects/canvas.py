@@ -28,7 +28,7 @@ class Canvas:
     Indices and axes are those of `scan.array`; a picture is slice 0 along axis 0.
     """
 
-    def __init__(self, project: "Project", case: Case, state: State) -> None:
+    def __init__(self, project: Project, case: Case, state: State) -> None:
         self.project, self.state, self.id, self.scan = project, state, case.id, state.scan
         self.opened_as = case
         self._kept, edited, original = (

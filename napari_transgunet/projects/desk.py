@@ -43,22 +43,22 @@ class Desk:
             same = (x for x in self.held if is_same_place(x.folder, folder.resolve()))
             return next(same, None) or self._hold(library.open_project(folder, create))
 
-    def default(self, card: "Card | LabelSet | None") -> Project:
+    def default(self, card: Card | LabelSet | None) -> Project:
         with self._lock:
             same = (project for project in self.held if library.is_default_of(project, card))
             return next(same, None) or self._hold(library.default_project(card))
 
-    def home(self, scan: Scan, card: "Card | LabelSet | None") -> Project:
+    def home(self, scan: Scan, card: Card | LabelSet | None) -> Project:
         """Where a new mask of this scan goes."""
         try:
             return self._with_work(scan) or self.default(card)
         except InputError:  # Opening the scan has said why its earlier work is out of reach.
             return self.default(card)
 
-    def work_on(self, scan: Scan, card: "Card", skip: Container[str] = ()) -> Work:
+    def work_on(self, scan: Scan, card: Card, skip: Container[str] = ()) -> Work:
         return self.home(scan, card).work_on(scan, skip)
 
-    def instead_of(self, works: Collection[Work], scan: Scan, card: "Card") -> Work | None:
+    def instead_of(self, works: Collection[Work], scan: Scan, card: Card) -> Work | None:
         """A fresh start in this model's default project, where the works are only another
         model's untouched try, whose project must not gain this one's labels."""
         is_try = all(work.project.is_default and work.id not in work.project for work in works)

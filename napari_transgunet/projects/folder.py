@@ -6,7 +6,6 @@ import shutil
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
-from typing import TypeVar
 
 from filelock import BaseFileLock, FileLock, Timeout
 from pydantic import BaseModel, ValidationError
@@ -25,8 +24,6 @@ _MOST_JSON_BYTES = 64 << 20
 _MOST_JSON_ITEMS = 4_000_000
 """Two bytes of text can stand for a hundred in memory."""
 _REVISED = re.compile(r"(?:mask|edited|original|review)\.(\d+)\.(?:nii\.gz|json)")
-
-R = TypeVar("R", bound=BaseModel)
 
 
 class ProjectBusy(InputError):
@@ -111,7 +108,7 @@ def _is_too_large(text: bytes) -> bool:
     return len(text) > _MOST_JSON_BYTES or sum(map(text.count, b",[{")) > _MOST_JSON_ITEMS
 
 
-def parse(path: Path, text: bytes, layout: type[R]) -> R:
+def parse[R: BaseModel](path: Path, text: bytes, layout: type[R]) -> R:
     try:
         return layout.model_validate_json(text)
     except ValidationError as error:

@@ -29,7 +29,7 @@ class Progress(NamedTuple):
 
 
 def prepare(
-    project: Project, id: str, model: "Model | None", again: bool = False
+    project: Project, id: str, model: Model | None, again: bool = False
 ) -> Generator[Progress, None, Work]:
     """Open a case and segment it if it is new, or `again`. Holding on to the returned `Work`
     keeps it loaded, so that `Project.open` returns it at once."""
@@ -46,7 +46,7 @@ def prepare(
 
 
 def segment_all(
-    project: Project, model: "Model", ids: Sequence[str] | None = None, again: bool = False
+    project: Project, model: Model, ids: Sequence[str] | None = None, again: bool = False
 ) -> Iterator[Progress]:
     """The new cases or, `again`, all that are not accepted. It stops if saving fails."""
     project.ids_for(model.card)

@@ -38,7 +38,7 @@ class Labelled(Saved):
             for id in sorted({*map(int, ids)} - {0, *(label.id for label in self.labels)}):
                 self._configure(labels=partial(labelling.added, self.labels, None, None, id))
 
-    def ids_for(self, card: "Card") -> dict[int, int]:
+    def ids_for(self, card: Card) -> dict[int, int]:
         """From a model's ids to the project's, by name. Raises `LabelsDiffer` for any it lacks,
         except that a project with no labels takes the model's."""
         with self._store.guard:

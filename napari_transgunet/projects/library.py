@@ -39,11 +39,11 @@ def open_project(folder: str | Path, create: bool = False) -> Project:
     return project
 
 
-def is_default_of(project: Project, card: "Card | LabelSet | None") -> bool:
+def is_default_of(project: Project, card: Card | LabelSet | None) -> bool:
     return project.is_default and project.folder.name.rpartition("-")[0] == _default_name(card)
 
 
-def _default_name(card: "Card | LabelSet | None") -> str:
+def _default_name(card: Card | LabelSet | None) -> str:
     """Of the default project's folder, but for its number."""
     if card is None:
         return "no-model"
@@ -57,7 +57,7 @@ def _default_name(card: "Card | LabelSet | None") -> str:
     return f"{re.sub('[^a-z0-9]+', '-', card.name.lower())[:40]}-{digest}"
 
 
-def default_project(card: "Card | LabelSet | None") -> Project:
+def default_project(card: Card | LabelSet | None) -> Project:
     """Where edits go while no project is open. A second window gets one of its own, and a new
     one takes no room on disk before it has a case."""
     name = _default_name(card)
@@ -74,7 +74,7 @@ def default_project(card: "Card | LabelSet | None") -> Project:
     return project
 
 
-def default_model(card: "Card | None") -> str | None:
+def default_model(card: Card | None) -> str | None:
     """The current model of this one's default project, if a version was ever fine-tuned there."""
     folder = next(_numbered(_default_name(card)))
     with suppress(InputError):

@@ -5,7 +5,7 @@ Fields that are not known here are kept, so an optional one can be added within 
 
 import secrets
 from datetime import UTC, datetime
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -24,8 +24,7 @@ FORMAT = 1
 HIGHEST_ID = 255
 LAST_REVISION = 10**12 - 1
 
-T = TypeVar("T")
-Many = Annotated[tuple[T, ...], Field(fail_fast=True)]
+type Many[T] = Annotated[tuple[T, ...], Field(fail_fast=True)]
 """The report of a million faults would take gigabytes."""
 Key = Annotated[str, Field(pattern=r"^[0-9a-f]{12}$")]
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]

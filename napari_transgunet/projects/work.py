@@ -24,7 +24,7 @@ Slices = int | Iterable[int] | None
 class Work(Canvas):
     """Get one from a `Project`."""
 
-    result: "Segmentation | None" = None
+    result: Segmentation | None = None
     """From `jobs.prepare`, to explain the mask with."""
 
     def propose(self, ids: np.ndarray, box: Box | None = None) -> int:
@@ -50,7 +50,7 @@ class Work(Canvas):
 
     def take(
         self,
-        result: "Segmentation",
+        result: Segmentation,
         slice: int | None = None,
         overwrite: bool = False,
         axis: int | None = None,

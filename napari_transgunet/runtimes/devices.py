@@ -22,7 +22,7 @@ def launch_rank() -> Rank:
     try:
         number, total = int(os.environ["RANK"]), int(os.environ["WORLD_SIZE"])
         rank = Rank(number, total, int(os.environ.get("LOCAL_RANK", 0)))
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return Rank(0, 1, 0)
     if not 0 <= number < total:
         raise InputError(f"RANK is {number} and WORLD_SIZE is {total}; correct or unset them.")

@@ -58,7 +58,7 @@ def _on_cpu(source: Source) -> Engine:
     return OpenVINOEngine(source)
 
 
-def _on_gpu(network: "Network", device: str) -> Engine:
+def _on_gpu(network: Network, device: str) -> Engine:
     from napari_transgunet.runtimes.cuda_engine import CudaEngine
     from napari_transgunet.runtimes.torch_engine import TorchEngine
 

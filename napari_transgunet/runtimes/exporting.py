@@ -46,7 +46,7 @@ def _with_exact_stem(path: Path) -> bytes:
     return ElementTree.tostring(graph)
 
 
-def _converted(network: "Network", size: tuple[int, int]) -> ov.Model:
+def _converted(network: Network, size: tuple[int, int]) -> ov.Model:
     import torch
 
     class Explained(torch.nn.Module):

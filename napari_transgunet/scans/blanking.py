@@ -33,7 +33,9 @@ class Blank(BaseModel, frozen=True):
     def box(self, shape: tuple[int, ...]) -> tuple[slice, ...]:
         """The voxels that it touches on a grid of this shape."""
         ends = np.round(np.array([self.start, self.stop])[:, -len(shape) :] * shape, 6)
-        return tuple(map(slice, np.floor(ends[0]).astype(int), np.ceil(ends[1]).astype(int)))
+        return tuple(
+            map(slice, np.floor(ends[0]).astype(int), np.ceil(ends[1]).astype(int), strict=True)
+        )
 
 
 def hidden_voxels(scan: Scan, blanks: Iterable[Blank] = ()) -> np.ndarray:

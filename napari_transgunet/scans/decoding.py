@@ -36,7 +36,7 @@ def decoding(path: Path) -> Iterator[None]:
         raise InputError(
             f"{path} has an invalid orientation or spacing; export it again."
         ) from None
-    except (InputError, ImportError):
+    except InputError, ImportError:
         raise
     except MemoryError:
         raise InputError(f"{path} does not fit in memory; crop it or close programs.") from None

@@ -30,7 +30,7 @@ class Label:
     """As #rrggbb."""
 
     @classmethod
-    def numbered(cls, id: int, name: str | None = None, colour: str | None = None) -> "Label":
+    def numbered(cls, id: int, name: str | None = None, colour: str | None = None) -> Label:
         """A label with a default for the name or the colour that it lacks."""
         return cls(id, name or f"label {id}", colour or _PALETTE[(id - 1) % len(_PALETTE)])
 
@@ -63,14 +63,14 @@ class Mask:
     """Where white alone was read as id 1: the ids that white has beside other labels."""
 
     @classmethod
-    def of(cls, array: np.ndarray, known: Iterable[Label] = ()) -> "Mask":
+    def of(cls, array: np.ndarray, known: Iterable[Label] = ()) -> Mask:
         """With the known labels, and a numbered one for every other id in the array."""
         labels = {label.id: label for label in known}
         if not labels.keys() >= set(range(1, int(array.max()) + 1)):
             labels = {id: Label.numbered(id) for id in ids_in(array)} | labels
         return cls(array, tuple(labels[id] for id in sorted(labels)))
 
-    def among(self, ids: Collection[int]) -> "Mask":
+    def among(self, ids: Collection[int]) -> Mask:
         """As one of a set of masks with these ids, where a lone white may be one of them."""
         id = next((id for id in self.white_ids if id in ids), None)
         if id is None:

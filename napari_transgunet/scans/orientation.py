@@ -43,7 +43,7 @@ class View:
         """(..., ndim) indices in this view to indices on the scan's grid."""
         return self._mirrored(np.asarray(indices))[..., np.argsort(self.axes)]
 
-    def across(self, axis: int) -> "View":
+    def across(self, axis: int) -> View:
         """The same view, but with its slices taken along this axis of it."""
         order = [axis, *(other for other in range(len(self.axes)) if other != axis)]
         axes = tuple(self.axes[place] for place in order)

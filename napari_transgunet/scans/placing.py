@@ -56,11 +56,11 @@ def place(path: Path, ids: np.ndarray, source: Geometry, target: Geometry) -> np
 def _paste(path: Path, plane: np.ndarray, start: np.ndarray, target: np.ndarray) -> None:
     low = start.clip(0, target.shape)
     high = (start + plane.shape).clip(0, target.shape)
-    inside = plane[tuple(map(slice, (low - start).clip(0), (high - start).clip(0)))]
+    inside = plane[tuple(map(slice, (low - start).clip(0), (high - start).clip(0), strict=True))]
     if inside.shape != plane.shape and np.count_nonzero(inside) != np.count_nonzero(plane):
         raise misfit(path, "it reaches outside it")
     if inside.size:
-        target[tuple(map(slice, low, high))] = inside
+        target[tuple(map(slice, low, high, strict=True))] = inside
 
 
 def misfit(path: Path, cause: str) -> InputError:

@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 from pydantic import BaseModel, NonNegativeInt, TypeAdapter, ValidationError
@@ -13,7 +12,6 @@ from napari_transgunet.errors import InputError
 from napari_transgunet.scans.finding import scan_name
 from napari_transgunet.scans.labels import WHITES, Label
 
-T = TypeVar("T")
 IGNORE = "ignore"
 """nnU-Net's name for the id that is no label."""
 _DESCRIBED = re.compile("labels(tr|ts|val)|gt_segmentations", re.IGNORECASE)
@@ -99,7 +97,7 @@ def read_known(mask_path: Path, label_ids: Sequence[int], slices: int) -> np.nda
     return known
 
 
-def read_json(path: Path, layout: TypeAdapter[T], example: str) -> T:
+def read_json[T](path: Path, layout: TypeAdapter[T], example: str) -> T:
     """A JSON file checked against its layout; `example` shows the user what is expected."""
 
     def without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:

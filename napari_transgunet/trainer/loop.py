@@ -5,9 +5,8 @@ import os
 import sys
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from multiprocessing import get_all_start_methods
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -64,11 +63,8 @@ def fit(
     objective, optimiser = accelerator.prepare(objective, _make_optimiser(network, schedule))
     checkpoint = Checkpoint(folder, plan, network, optimiser) if folder else None
     now = checkpoint.resume() if checkpoint else Standing()
-    most = 8 if get_all_start_methods()[0] == "fork" else 2  # only a fork shares the samples
-    workers = 0 if accelerator.device.type == "cpu" else min(most, (os.cpu_count() or 1) - 1)
-    steps = range(now.step, sys.maxsize)
     pins = accelerator.device.type == "cuda"
-    loader = iter(DataLoader(batches, None, sampler=steps, num_workers=workers, pin_memory=pins))  # type: ignore[arg-type]
+    loader = _loader(batches, now.step, accelerator.device)
     started, saved = time.monotonic() - now.seconds, now.seconds
     writes, stopped = accelerator.is_main_process, False
     with _log(folder if writes else None, now.step) as log, float32_depthwise(network):
@@ -114,6 +110,22 @@ def fit(
     if now.best_weights and (stopped or schedule.keep == "best"):
         network.load_state_dict(now.best_weights, strict=False)
     return now
+
+
+def _loader(batches: Any, first: int, device: torch.device) -> Iterator[list[torch.Tensor]]:
+    """Beside a GPU, other processes make the batches. Only forked ones share the samples, and
+    leave the caller's script alone; forking is safe on Linux alone."""
+    start, most = ("fork", 8) if sys.platform == "linux" else ("spawn", 2)
+    workers = 0 if device.type == "cpu" else min(most, (os.process_cpu_count() or 1) - 1)
+    loader = DataLoader(
+        batches,
+        batch_size=None,
+        sampler=range(first, sys.maxsize),
+        num_workers=workers,
+        pin_memory=device.type == "cuda",
+        multiprocessing_context=start if workers else None,
+    )
+    return iter(loader)
 
 
 def learning_rate(schedule: Schedule, done: float) -> float:

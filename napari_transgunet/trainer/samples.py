@@ -38,7 +38,7 @@ class Sample:
         """The pixels from 0 to 1, and the classes."""
         return self.pixels / np.float32(255), self.classes
 
-    def piece(self, size: tuple[int, int], rng: Generator) -> "Sample":
+    def piece(self, size: tuple[int, int], rng: Generator) -> Sample:
         """Most pieces hold a corrected pixel, or else one of a structure."""
         marked = on_structure(self.classes)
         focus = self.corrected if self.corrected is not None and rng.random() < 0.5 else marked

@@ -27,7 +27,7 @@ class Expected:
         return self.mask.copy(), self.edited.copy(), self.original.copy(), self.is_segmented
 
     def remember(self, before):
-        if not all(map(np.array_equal, before, self.now())):
+        if not all(map(np.array_equal, before, self.now(), strict=True)):
             self.undo.append(before)
             self.redo.clear()
 

@@ -28,7 +28,7 @@ class Heat(NamedTuple):
     limits: tuple[float, float]
 
     @classmethod
-    def of(cls, values: np.ndarray, legend: Legend) -> "Heat":
+    def of(cls, values: np.ndarray, legend: Legend) -> Heat:
         if not legend.relative or not (seen := values[values > 0]).size:
             return cls(values, legend, (0.0, 1.0))
         # The frame's padded edge is often far off the rest, and would take up the whole scale.

@@ -1,16 +1,12 @@
 """A layer that is made when it is first drawn in, and then used again."""
 
-from typing import Generic, TypeVar
-
 from napari.components import ViewerModel
 from napari.layers import Layer
 
 from napari_transgunet.gui.placement import discard
 
-L = TypeVar("L", bound=Layer)
 
-
-class Overlay(Generic[L]):
+class Overlay[L: Layer]:
     def __init__(self, viewer: ViewerModel) -> None:
         self._viewer = viewer
         self._is_hidden = False

@@ -20,7 +20,7 @@ ELSEWHERE, DISCARD = "Save to another folder\N{HORIZONTAL ELLIPSIS}", "Close and
 
 
 class Guard(QObject):
-    def __init__(self, viewer: ViewerModel, keeper: "Keeper") -> None:
+    def __init__(self, viewer: ViewerModel, keeper: Keeper) -> None:
         super().__init__()
         self._keeper = keeper
         self._discard = False

@@ -33,7 +33,7 @@ class Keeper:
     leaving = Signal()
     """The open projects are about to be closed."""
 
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: Session) -> None:
         self._session, viewer = session, session.viewer
         self.desk = Desk()
         self.masks: list[MaskLayer] = []
@@ -85,14 +85,14 @@ class Keeper:
         drawn = [blank for work in works for blank in work.project.blanks_for(work.id)]
         return [*dict.fromkeys([*(project.settings.blanks if project else ()), *drawn])]
 
-    def taken(self, case: "Case") -> set[str]:
+    def taken(self, case: Case) -> set[str]:
         """The works that cannot be shown once more on this case."""
         masks = [x for x in self.masks if x in case.masks or x.grid.lead or case.grid.lead]
         return {work.id for mask in masks for work in list(mask.works.values())}
 
     def show(
         self,
-        case: "Case",
+        case: Case,
         work: Work,
         lead: Lead = (),
         alone: bool = False,
@@ -117,9 +117,7 @@ class Keeper:
             mask.release()
         self._session.remove_mask(layer)
 
-    def track(
-        self, case: "Case", works: dict[Lead, Work], layer: Labels | None = None
-    ) -> MaskLayer:
+    def track(self, case: Case, works: dict[Lead, Work], layer: Labels | None = None) -> MaskLayer:
         project = next(iter(works.values())).project
 
         def begin(lead: Lead) -> Work:
@@ -173,7 +171,7 @@ class Keeper:
             self._told = state
             self.changed.emit()
 
-    def _place(self, case: "Case", work: Work, lead: Lead, spare: Labels | None) -> None:
+    def _place(self, case: Case, work: Work, lead: Lead, spare: Labels | None) -> None:
         case.works[lead] = work
         if any(mask.works.get(lead) is work for mask in case.masks):
             return
@@ -201,7 +199,7 @@ class Keeper:
             )
         self.refresh()
 
-    def _bring_back(self, case: "Case", lead: Lead, works: list[Work]) -> None:
+    def _bring_back(self, case: Case, lead: Lead, works: list[Work]) -> None:
         for work in works:
             if lead and not is_time_point(work.opened_as, lead):
                 continue  # Time points can be alike, as before a contrast agent arrives.

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 class LooseLayers:
     """Such as a mask file that was dropped on a scan, or a layer that was made by hand."""
 
-    def __init__(self, session: "Session", keeper: "Keeper") -> None:
+    def __init__(self, session: Session, keeper: Keeper) -> None:
         self._session, self._keeper = session, keeper
         self._watched: dict[Labels, Strokes] = {}
         self.unsaved: dict[Labels, str] = {}
@@ -87,7 +87,7 @@ class LooseLayers:
             shown.take(stroke._replace(after=table[stroke.after]))
         shown.sync(redraw=True)
 
-    def _case_under(self, layer: Labels) -> "Case":
+    def _case_under(self, layer: Labels) -> Case:
         session, options = self._session, layer.as_layer_data_tuple()[1]
         if session.image and session.case is None:
             session.adopt(session.image, grid_of(session.image))

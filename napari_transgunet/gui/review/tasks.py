@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TypeVar
 
 from qtpy.QtCore import Signal
 from qtpy.QtWidgets import QWidget
@@ -13,8 +12,6 @@ from napari_transgunet.gui.parts import Text, column
 from napari_transgunet.gui.review.remarks import Remarks
 from napari_transgunet.gui.shelf import Announce
 from napari_transgunet.projects.jobs import Progress
-
-T = TypeVar("T")
 
 
 class Tasks(QWidget):
@@ -56,7 +53,7 @@ class Tasks(QWidget):
         self.job = Job(work, finish, self._fail)
         self.say(f"{doing}\N{HORIZONTAL ELLIPSIS}")
 
-    def look_up(self, doing: str, work: Callable[[], T], then: Callable[[T], object]) -> None:
+    def look_up[T](self, doing: str, work: Callable[[], T], then: Callable[[T], object]) -> None:
         """A job of one step, whose answer is wanted here."""
         found: list[T] = []
 

@@ -50,7 +50,7 @@ class Spot:
         work = self.work
         rows = np.array(work.known([WHOLE, self.label]).any(1))
         rows[self.number if work.axis == self.stack.axis else []] = False
-        others = [axis for axis in range(3) if axis != work.axis]
+        others = tuple(axis for axis in range(3) if axis != work.axis)
         return np.broadcast_to(np.expand_dims(rows, others), work.mask.shape)
 
 

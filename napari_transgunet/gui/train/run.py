@@ -26,7 +26,7 @@ class Tuning:
     ended = Signal(str, str)
     """With what came of it, and what went wrong."""
 
-    running: ClassVar[dict[Session, "Tuning"]] = {}
+    running: ClassVar[dict[Session, Tuning]] = {}
 
     def __init__(
         self, session: Session, project: Project, origin: str, minutes: float, rival: str | None
