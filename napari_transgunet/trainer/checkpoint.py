@@ -52,7 +52,7 @@ class Checkpoint:
         }
         torch.save(state, buffer := BytesIO())  # Writing a file itself, it would hide a full disk.
         with atomic_write(self.path) as draft:
-            draft.write_bytes(buffer.getbuffer())
+            draft.write_bytes(buffer.getvalue())
 
     def resume(self) -> Standing:
         """Restore the network and the optimiser, if there is anything to restore."""
