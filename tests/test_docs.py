@@ -1,5 +1,6 @@
 """Every `transgunet` command and Python block in the manual runs, on stand-in data."""
 
+import inspect
 import re
 import shlex
 from itertools import pairwise
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+import napari_transgunet
 from napari_transgunet.cli.app import app
 from tests.stand_ins import BRIEFLY
 
@@ -84,6 +86,11 @@ def test_python_blocks_run(block):
     made = {}
     exec(block, made)
     assert all(made[name].labels.any() for name in made.keys() & {"result", "editor"})
+
+
+@pytest.mark.parametrize("name", ["ClickEditor", "load_model", "read_scan"])
+def test_public_signatures_can_be_inspected(name):
+    assert inspect.signature(getattr(napari_transgunet, name)).parameters
 
 
 def test_every_command_is_in_the_manual():

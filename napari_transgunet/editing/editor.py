@@ -1,7 +1,6 @@
 """The correcting tools for Python programs, on a mask of their own with undo."""
 
 from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,11 +10,9 @@ from napari_transgunet.editing.clicks import Clicker
 from napari_transgunet.editing.glimpse import Hint
 from napari_transgunet.editing.stack import Change, Stack
 from napari_transgunet.errors import InputError
+from napari_transgunet.models.model import Model
 from napari_transgunet.models.preprocessing import Slicer
 from napari_transgunet.scans.scan import Scan
-
-if TYPE_CHECKING:
-    from napari_transgunet.models.model import Model
 
 
 class ClickEditor:

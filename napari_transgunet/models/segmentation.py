@@ -22,7 +22,7 @@ from napari_transgunet.scans.labels import Mask
 from napari_transgunet.scans.scan import Scan
 
 _EXPLAINED_SLICES = 8
-_THREADS = min(8, os.cpu_count() or 1)
+_THREADS = min(8, os.process_cpu_count() or 1)
 _LEAST_STRUCTURE = 0.005
 """A share of the frame, added so that a faint speck in an empty slice is not the worst doubt."""
 
