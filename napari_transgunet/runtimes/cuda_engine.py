@@ -61,13 +61,20 @@ class CudaEngine(TorchEngine):
     def _fastest_pass(self, images: Tensor) -> Pass:
         """Not every timm encoder can be recorded, so a recording must first prove itself, on other
         frames than it was made with."""
-        if len(images) <= _LARGEST_REPLAYED:
-            with suppress(RuntimeError):
-                replay, trial = self._recorded(images), torch.rand_like(images)
-                logits = replay(trial)["logits"], self._explain(trial)["logits"]
-                if torch.allclose(*logits, rtol=0.02, atol=0.05):
-                    return replay
+        if len(images) > _LARGEST_REPLAYED:
+            return self._without_cudnn
+        with suppress(RuntimeError):
+            replay, trial = self._recorded(images), torch.rand_like(images)
+            logits = replay(trial)["logits"], self._explain(trial)["logits"]
+            if torch.allclose(*logits, rtol=0.02, atol=0.05):
+                return replay
         return self._explain
+
+    def _without_cudnn(self, images: Tensor) -> dict[str, Tensor]:
+        """cuDNN compiles every depthwise convolution anew for each number of frames, which takes
+        several times as long as a whole volume."""
+        with torch.backends.cudnn.flags(enabled=False):
+            return self._explain(images)
 
     def _recorded(self, example: Tensor) -> Pass:
         """A CUDA graph. What it returns is overwritten by its next replay."""
