@@ -11,8 +11,6 @@ from napari_transgunet.trainer import IGNORED
 from napari_transgunet.trainer.recipe import Loss
 
 _EXCLUDED = -1e4
-_PEAK_STRIDE = 4
-_PEAK_CELLS = 8
 
 
 class Truth:
@@ -57,7 +55,10 @@ class Truth:
 def region_loss(logits: Tensor, truth: Truth, stride: int, with_iou: bool) -> Tensor:
     """(N,): cross entropy, plus IoU loss over the known labels, under the pixel weights."""
     masks, weights = truth.coarse(stride)
-    logs = _log_chances(logits, masks)
+    logits = resize(logits.float().contiguous(), masks.shape[-2:])
+    if logits.shape[1] == 1:  # a softmax against zero is the sigmoid
+        logits = torch.cat([torch.zeros_like(logits), logits], 1)
+    logs = logits.log_softmax(1)
     outside = logs[:, :1]
     if not truth.is_complete:
         possible = F.pad(~truth.known, (1, 0), value=True)[..., None, None]
@@ -83,18 +84,6 @@ def boundary_loss(logits: Tensor, truth: Truth, stride: int) -> Tensor:
     return _weighted_mean(errors * sure, _coarse(stride, truth.clear))
 
 
-def peak_loss(logits: Tensor, truth: Truth) -> Tensor:
-    """(N,): cross entropy of each label's surest cell in its mask, and of its surest ones well away
-    from it. The other terms hardly feel a false mark in an empty frame: IoU is flat there."""
-    masks, _ = truth.coarse(_PEAK_STRIDE)
-    logs, inside = _log_chances(logits, masks)[:, 1:], masks > 0.5
-    near = F.max_pool2d(masks + 1 - _coarse(_PEAK_STRIDE, truth.valid), 9, 1, 4) > 0
-    stray = (-(-logs.clamp(max=-1e-6).expm1()).log() * ~near).flatten(2)
-    missed = -logs.masked_fill(~inside, _EXCLUDED).amax((2, 3)) * inside.any((2, 3))
-    errors = (stray.topk(_PEAK_CELLS).values.mean(2) + missed) * truth.known
-    return errors.sum(1) / truth.known.sum(1).clamp(min=1)
-
-
 def total_loss(heads: Heads, classes: Tensor, known: Tensor, settings: Loss) -> Tensor:
     """TransGUNet's equation 7 ("structure") or ATFF's equations 6 and 7 ("cross-entropy")."""
     structure = settings.kind == "structure"
@@ -104,8 +93,6 @@ def total_loss(heads: Heads, classes: Tensor, known: Tensor, settings: Loss) -> 
         region_loss(r, truth, s, structure) for r, s in zip(heads.regions, strides, strict=True)
     ]
     terms += [boundary_loss(b, truth, s) for b, s in zip(heads.boundaries, strides, strict=False)]
-    if settings.peaks:
-        terms.append(settings.peaks * peak_loss(heads.regions[-1], truth))
     return torch.stack(terms).sum(0).mean()
 
 
@@ -120,14 +107,6 @@ class Objective(nn.Module):
         heads = self.network.heads(images)
         with torch.autocast(images.device.type, enabled=False):
             return total_loss(heads, classes, known, self.settings)
-
-
-def _log_chances(logits: Tensor, like: Tensor) -> Tensor:
-    """(N, 1 + labels, h, w), the background first."""
-    logits = resize(logits.float().contiguous(), like.shape[-2:])
-    if logits.shape[1] == 1:  # a softmax against zero is the sigmoid
-        logits = torch.cat([torch.zeros_like(logits), logits], 1)
-    return logits.log_softmax(1)
 
 
 def _coarse(stride: int, maps: Tensor) -> Tensor:

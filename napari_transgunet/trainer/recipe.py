@@ -70,9 +70,6 @@ class Loss(BaseModel, frozen=True, extra="forbid"):
     kind: Literal["structure", "cross-entropy"] = "structure"
     side_stride: Literal[1, 2, 4] = 1
     """All outputs but the result are compared with a mask this much coarser, to save time."""
-    peaks: float = Field(default=0, ge=0, allow_inf_nan=False)
-    """The weight of a term for whether a structure is found at all, and nothing else is. It
-    teaches a model to leave normal pictures empty."""
 
 
 class Adapters(BaseModel, frozen=True, extra="forbid"):

@@ -156,18 +156,6 @@ def test_no_augmentation_changes_nothing():
     assert np.array_equal(mask, MASK)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_mottle_textures_even_tissue_and_leaves_air_black(seed):
-    pixels = 0.5 * MASK[..., None].astype(np.float32)
-    image, mask = Augmentation(mottle=1).apply(
-        pixels, MASK, MASK.shape, np.random.default_rng(seed)
-    )
-    assert image.dtype == np.float32
-    assert np.array_equal(mask, MASK)
-    assert np.array_equal(image[..., 0] > 0, MASK > 0)
-    assert 0.005 < image[MASK > 0].std() < 0.15
-
-
 @pytest.mark.parametrize("seed", range(8))
 def test_a_moved_structure_takes_its_pixels_along(seed):
     pixels = 0.1 + 0.8 * MASK[..., None].astype(np.float32)

@@ -70,31 +70,8 @@ def test_unknown_slices_and_ignored_pixels_teach_nothing(classes, outputs):
     boundary = torch.randn(2, 1, 40, 48, requires_grad=True)
     classes[0, 30:] = IGNORED
     known = torch.tensor([[True], [False]]).expand(2, max(1, outputs - 1))
-    total_loss(Heads([region], [boundary]), classes, known, Loss(peaks=1)).backward()
+    total_loss(Heads([region], [boundary]), classes, known, Loss()).backward()
     for gradient in (region.grad, boundary.grad):
         assert gradient[0, :, :30].abs().max() > 1e-5
         assert gradient[0, :, 30:].abs().max() == 0
         assert gradient[1].abs().max() < 1e-9
-
-
-@pytest.mark.parametrize("labels", [1, 2])
-def test_peaks_feel_a_false_mark_and_a_miss_but_not_an_outline(labels):
-    classes = torch.zeros(1, 96, 96, dtype=torch.uint8)
-    classes[0, 16:32, 16:32] = 1
-    known = torch.ones(1, labels, dtype=torch.bool)
-
-    def peaks(*boxes, classes=classes):
-        margin = torch.full((1, 1, 24, 24), -12.0)
-        for top, side in boxes:
-            margin[..., top : top + side, top : top + side] = 6
-        logits = margin if labels == 1 else torch.cat([0 * margin, margin, 0 * margin - 12], 1)
-        with_, without = (
-            total_loss(Heads([logits], []), classes, known, Loss(peaks=x)) for x in (1, 0)
-        )
-        return (with_ - without).item() * labels
-
-    for right in (peaks((4, 4)), peaks((5, 1)), peaks((2, 8)), peaks(classes=0 * classes)):
-        assert right == pytest.approx(0, abs=0.01)
-    assert peaks() == pytest.approx(12, abs=0.01)
-    assert peaks((4, 4), (18, 3)) == pytest.approx(6, abs=0.01)
-    assert peaks((18, 3), classes=0 * classes) == pytest.approx(6, abs=0.01)

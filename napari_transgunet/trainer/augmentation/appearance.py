@@ -21,15 +21,6 @@ def expose(pixels: np.ndarray, strength: float, rng: Generator) -> np.ndarray:
     return pixels.clip(0, 1) ** gamma * np.exp(strength * (lighting + gain))
 
 
-def mottle(pixels: np.ndarray, rng: Generator) -> np.ndarray:
-    """Blotches of three sizes, and thin dark strands such as run through fat."""
-    size = pixels.shape
-    shade = sum(rng.uniform(0, 0.09) * smooth_field(size, knots, rng) for knots in (8, 30, 90))
-    strands = np.exp(-((smooth_field(size, int(rng.integers(6, 20)), rng) / 0.1) ** 2))
-    shade -= rng.uniform(0, 0.4) * strands * smooth_field(size, 8, rng).clip(0, 1)
-    return pixels * np.exp(shade)[..., None]
-
-
 def tint(pixels: np.ndarray, strength: float, rng: Generator) -> np.ndarray:
     if pixels.shape[2] == 3:
         hsv = cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV)

@@ -44,8 +44,6 @@ class Augmentation(BaseModel, frozen=True, extra="forbid"):
     """The chance of a random curve on the body's grey values, as from another MRI sequence."""
     bright_fat: Share = 0
     """The chance, in place of those two, of bright fat around dull organs."""
-    mottle: Share = 0
-    """The chance of a blotchy texture, without which painted tissue is known by its evenness."""
     exposure: Share = 0
     """The strength of changes to gamma, gain, colour balance and evenness of lighting."""
     tint: Share = 0
@@ -72,8 +70,6 @@ class Augmentation(BaseModel, frozen=True, extra="forbid"):
                 pixels = anatomy.recurve_body(pixels, rng)
             if rng.random() < self.structure_contrast:
                 pixels = anatomy.shift_structures(pixels, classes, rng)
-        if self.mottle and rng.random() < self.mottle:
-            pixels = appearance.mottle(pixels, rng)
         if self.arms and rng.random() < self.arms:
             pixels, classes = anatomy.add_arms(pixels, classes, rng)
         where = self._source_positions(classes.shape, size, rng)
