@@ -63,13 +63,12 @@ def fit(
     objective, optimiser = accelerator.prepare(objective, _make_optimiser(network, schedule))
     checkpoint = Checkpoint(folder, plan, network, optimiser) if folder else None
     now = checkpoint.resume() if checkpoint else Standing()
-    pins = accelerator.device.type == "cuda"
     loader = _loader(batches, now.step, accelerator.device)
     started, saved = time.monotonic() - now.seconds, now.seconds
     writes, stopped = accelerator.is_main_process, False
     with _log(folder if writes else None, now.step) as log, float32_depthwise(network):
         while now.done < 1 and not stopped:
-            images, *truth = (x.to(accelerator.device, non_blocking=pins) for x in next(loader))
+            images, *truth = next(loader)
             torch.manual_seed(hash((schedule.seed, now.step, accelerator.process_index)) % 2**32)
             rate = learning_rate(schedule, now.done)
             for group in optimiser.param_groups:
@@ -112,20 +111,21 @@ def fit(
     return now
 
 
-def _loader(batches: Any, first: int, device: torch.device) -> Iterator[list[torch.Tensor]]:
+def _loader(batches: Lessons, first: int, device: torch.device) -> Iterator[list[torch.Tensor]]:
     """Beside a GPU, other processes make the batches. Only forked ones share the samples, and
     leave the caller's script alone; forking is safe on Linux alone."""
     start, most = ("fork", 8) if sys.platform == "linux" else ("spawn", 2)
     workers = 0 if device.type == "cpu" else min(most, (os.process_cpu_count() or 1) - 1)
-    loader = DataLoader(
-        batches,
+    pins = device.type == "cuda"
+    loader: DataLoader[Any] = DataLoader(
+        batches,  # type: ignore[arg-type]
         batch_size=None,
         sampler=range(first, sys.maxsize),
         num_workers=workers,
-        pin_memory=device.type == "cuda",
+        pin_memory=pins,
         multiprocessing_context=start if workers else None,
     )
-    return iter(loader)
+    return ([x.to(device, non_blocking=pins) for x in batch] for batch in loader)
 
 
 def learning_rate(schedule: Schedule, done: float) -> float:
