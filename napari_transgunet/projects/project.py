@@ -29,7 +29,7 @@ class Project(Listed, Labelled):
         """Who accepts: the login name, until another is assigned."""
         try:
             return getpass.getuser()
-        except KeyError, OSError, ImportError:  # As in a container, whose user has no name.
+        except OSError:  # As in a container, whose user has no name.
             return "unknown"
 
     def open(self, id: str) -> Work:

@@ -2,6 +2,7 @@
 
 import gc
 import shutil
+import sys
 import weakref
 
 import numpy as np
@@ -221,7 +222,9 @@ def test_a_project_behind_a_link_moves_with_its_scans(tmp_path):
 
 
 def test_a_user_with_no_name_can_accept(project, work, monkeypatch):
-    monkeypatch.setattr("getpass.getuser", lambda: {}["uid"])
+    for name in ("LOGNAME", "USER", "LNAME", "USERNAME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setitem(sys.modules, "pwd", None)
     del project.reviewer
     work.accept()
     assert work.stamp(0).by == "unknown"
