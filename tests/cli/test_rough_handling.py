@@ -128,12 +128,16 @@ def test_ctrl_c_after_models_came_and_went():
 
 def test_ctrl_c_in_the_window_saves_the_last_stroke(workplace, monkeypatch):
     script = """
-import signal, napari
+import atexit, signal, napari
 from qtpy.QtCore import QTimer
 from napari_transgunet.cli.app import main
 from tests.gui.helpers import PLUGIN, segment
 
+# This runs just before Qt deletes its objects, which it does in no fixed order.
+atexit.register(lambda: print("closed:", dock.session.keeper.is_closed))
+
 def paint_and_stop():
+    global dock
     try:
         _, dock = napari.current_viewer().window.add_plugin_dock_widget(PLUGIN, "TransGUNet")
         segment(dock).layer.paint((0, 0), 1)
@@ -149,7 +153,7 @@ main([])
     command, root = [sys.executable, "-c", script], Path(__file__).parents[2]
     done = subprocess.run(command, cwd=root, capture_output=True, text=True, timeout=120)
     assert "Traceback" not in done.stderr
-    assert (done.returncode, STOPPED in done.stderr) == (130, True)
+    assert (done.returncode, STOPPED in done.stderr, done.stdout) == (130, True, "closed: True\n")
     (manifest,) = Path("home").rglob("project.json")
     project = Project(manifest.parent, read_only=True)
     assert project.open(project.cases[0].id).mask[0, 0] == 1

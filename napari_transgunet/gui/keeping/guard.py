@@ -1,5 +1,6 @@
 """A failed save is written on the canvas, and the window does not close over it unasked."""
 
+import atexit
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,6 +30,9 @@ class Guard(QObject):
         if window := getattr(getattr(viewer, "window", None), "_qt_window", None):
             window.installEventFilter(self)
             window.destroyed.connect(self._let_go)
+            # Ctrl+C or a script's end leaves the window open. Qt's own exit handler, which runs
+            # after this one, deletes the window and the timers in no fixed order.
+            atexit.register(self._let_go)
 
     def update(self) -> None:
         problems = self._keeper.desk.problems
@@ -80,5 +84,6 @@ class Guard(QObject):
         return True
 
     def _let_go(self) -> None:
+        atexit.unregister(self._let_go)
         with suppress(InputError):  # It keeps trying, and says so if the program ends first.
             self._keeper.close(self._discard)

@@ -149,12 +149,12 @@ class Keeper:
         self.desk.flush()
 
     def close(self, discard: bool = False) -> None:
-        if not self.is_closed:  # A second call can come after Qt has deleted the timer.
+        if not self.is_closed:  # A second call can come after Qt has deleted its objects.
+            self.is_closed = True
             self._timer.stop()
-        self.is_closed = True
-        if self._search:
-            self._search.cancel()
-        self.leaving.emit()
+            if self._search:
+                self._search.cancel()
+            self.leaving.emit()
         self.desk.shut(discard)
 
     def refresh(self, force: bool = False) -> None:
