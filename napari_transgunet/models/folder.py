@@ -20,6 +20,7 @@ from napari_transgunet.networks import build_network
 if TYPE_CHECKING:
     from napari_transgunet.networks.base import Network
 
+STARTERS = Path(__file__).with_name("starters")
 CARD = "card.json"
 WEIGHTS = "weights.safetensors"
 _LARGEST_CARD = 16e6
@@ -95,6 +96,8 @@ def read_network(
             restore_adapters(network, learned)
         else:
             network.load_state_dict(merged(base, learned))
+        if folder.parent == STARTERS:  # They are small, and measuring takes a second.
+            return network.eval()
         needed = _TENSORS_AT_ONCE * largest_tensor(network, card.preprocessing.size)
     except (RuntimeError, SafetensorError, KeyError, AttributeError, IndexError) as error:
         raise _damaged(folder, f"{WEIGHTS} does not fit the network in {CARD}") from error

@@ -8,11 +8,15 @@ from pathlib import Path
 from napari_transgunet.errors import InputError
 from napari_transgunet.models import hub
 from napari_transgunet.models.card import Card
-from napari_transgunet.models.folder import CARD, read_card, read_familiar, read_network
+from napari_transgunet.models.folder import (
+    CARD,
+    STARTERS,
+    read_card,
+    read_familiar,
+    read_network,
+)
 from napari_transgunet.models.model import Model
 from napari_transgunet.runtimes.engine import Source, open_engine
-
-STARTERS = Path(__file__).with_name("starters")
 
 
 def starter_cards() -> dict[str, Card]:

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from napari_transgunet import InputError, load_model
-from napari_transgunet.models.loading import STARTERS
+from napari_transgunet.models.folder import STARTERS
 
 
 @pytest.fixture

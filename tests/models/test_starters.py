@@ -6,7 +6,8 @@ from pydicom.examples import get_path
 from napari_transgunet import load_model, read_scan
 from napari_transgunet.models.clean_up import CleanUp
 from napari_transgunet.models.fit import best_fit
-from napari_transgunet.models.loading import STARTERS, starter_cards
+from napari_transgunet.models.folder import STARTERS
+from napari_transgunet.models.loading import starter_cards
 from napari_transgunet.models.model import Model
 from napari_transgunet.models.preprocessing import Preprocessing, Slicer
 from napari_transgunet.scans.geometry import Geometry

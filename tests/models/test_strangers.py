@@ -17,8 +17,13 @@ from hypothesis import strategies as st
 from safetensors.torch import load_file, save
 
 from napari_transgunet import InputError, load_model
-from napari_transgunet.models.folder import read_card, read_familiar, read_network, save_model
-from napari_transgunet.models.loading import STARTERS
+from napari_transgunet.models.folder import (
+    STARTERS,
+    read_card,
+    read_familiar,
+    read_network,
+    save_model,
+)
 from napari_transgunet.models.model import Model
 from napari_transgunet.networks import TransGUNetConfig, build_network
 from napari_transgunet.networks.adapters import merged, restore_adapters

@@ -10,8 +10,13 @@ from pydicom.examples import get_path
 
 from napari_transgunet import InputError, load_model, read_scan
 from napari_transgunet.measuring.overlap import dice
-from napari_transgunet.models.folder import read_card, read_network, save_model, write_card
-from napari_transgunet.models.loading import STARTERS
+from napari_transgunet.models.folder import (
+    STARTERS,
+    read_card,
+    read_network,
+    save_model,
+    write_card,
+)
 from napari_transgunet.models.model import Model
 from napari_transgunet.models.preprocessing import Slicer, as_batch
 from napari_transgunet.networks import build_network
