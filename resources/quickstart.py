@@ -85,7 +85,7 @@ def main(arguments: list[str]) -> int:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for it, and it may need to save.
         return program.wait()
     screen = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x1000x24"]
-    pytest = [str(PYTHON), "-m", "pytest", *arguments[1:]]
+    pytest = [str(PYTHON), "-m", "pytest", "--numprocesses=2", *arguments[1:]]
     return subprocess.call(screen + pytest if headless else pytest, cwd=ROOT)
 
 

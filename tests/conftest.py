@@ -13,6 +13,20 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_xdist_setupnodes():
+    """The workers inherit this. With more threads than cores, PyTorch's wait on each other."""
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, os.process_cpu_count() // 2)))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests share fixtures, and all windows share one screen and its keyboard focus."""
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            is_gui = item.path.parent.name == "gui"
+            item.add_marker(pytest.mark.xdist_group("screen" if is_gui else item.path.stem))
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_user_folders(tmp_path_factory):
     """Tests leave the user's cache and data folders alone, but for downloaded encoders."""

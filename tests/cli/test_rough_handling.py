@@ -126,6 +126,7 @@ def test_ctrl_c_after_models_came_and_went():
         signal.raise_signal(signal.SIGINT)
 
 
+@pytest.mark.xdist_group("screen")
 def test_ctrl_c_in_the_window_saves_the_last_stroke(workplace, monkeypatch):
     script = """
 import atexit, signal, napari
@@ -151,7 +152,7 @@ main([])
     for name in ("XDG_DATA_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
         monkeypatch.setenv(name, str(workplace / "home"))
     command, root = [sys.executable, "-c", script], Path(__file__).parents[2]
-    done = subprocess.run(command, cwd=root, capture_output=True, text=True, timeout=120)
+    done = subprocess.run(command, cwd=root, capture_output=True, text=True, timeout=300)
     assert "Traceback" not in done.stderr
     assert (done.returncode, STOPPED in done.stderr, done.stdout) == (130, True, "closed: True\n")
     (manifest,) = Path("home").rglob("project.json")

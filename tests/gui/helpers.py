@@ -42,7 +42,7 @@ class Gated(tiny.Thresholder):
 
 def settle(until=lambda: not Job.running):
     """Let the workers finish, and the UI thread hear of it."""
-    deadline, calm = time.monotonic() + 90, 0
+    deadline, calm = time.monotonic() + 300, 0
     while calm < 3:
         assert time.monotonic() < deadline
         QApplication.processEvents()

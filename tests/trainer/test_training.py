@@ -11,6 +11,8 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from napari_transgunet.errors import InputError
 from napari_transgunet.models.folder import read_card, read_network
 from napari_transgunet.models.loading import needs_download
+from napari_transgunet.networks import sizing
+from napari_transgunet.trainer.checkpoint import Checkpoint
 from napari_transgunet.trainer.loop import learning_rate
 from napari_transgunet.trainer.recipe import Schedule, read_recipe
 from napari_transgunet.trainer.training import train
@@ -78,7 +80,10 @@ def test_the_learning_rate_warms_up_then_follows_a_cosine():
 @pytest.mark.parametrize(
     "path", sorted(set((ROOT / "training").rglob("*.toml")) - {RECIPE}), ids=lambda path: path.stem
 )
-def test_every_recipe_runs_a_few_steps(path, tmp_path):
+def test_every_recipe_runs_a_few_steps(path, tmp_path, monkeypatch):
+    # These two are tested elsewhere, and would take most of the time here.
+    monkeypatch.setattr(Checkpoint, "save", lambda self, standing: self.path.touch())
+    monkeypatch.setattr(sizing, "largest_tensor", lambda network, size: 0)
     small = ["model.preprocessing.size=[64, 64]", "schedule.batch_size=2", "schedule.steps=2"]
     plan = read_recipe(path, [*small, 'encoder_weights="random"', "schedule.validations=1"])
     earlier = {"teacher": plan.teacher and "abdomen", "start": plan.start and plan.model.name}
