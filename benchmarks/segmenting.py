@@ -25,7 +25,8 @@ from napari_transgunet.scans.scan import Scan
 
 
 def as_scan(array: np.ndarray) -> Scan:
-    return Scan(array, Geometry.unplaced(array.shape[: 2 if array.shape[-1] == 3 else 3]))
+    shape = array.shape[: 2 if array.shape[-1] == 3 else 3]
+    return Scan(array, Geometry.unplaced(shape, (1.0, 0.7, 0.7)[-len(shape) :]))
 
 
 def compare(title: str, name: str | Path, array: np.ndarray, b: float) -> None:

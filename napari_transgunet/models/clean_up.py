@@ -25,6 +25,9 @@ class CleanUp(BaseModel, frozen=True, extra="forbid"):
     threshold: float = Field(default=0.5, gt=0, lt=1)
     """The probability, against the background, from which a label is drawn."""
 
+    blended: tuple[int, ...] = ()
+    """The ids of structures that span many slices, so that a slice's neighbours have a say."""
+
     single_piece: tuple[int, ...] = ()
     """The ids of structures that a patient has only one of."""
 

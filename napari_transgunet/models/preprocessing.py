@@ -113,6 +113,16 @@ class Slicer:
         boxes = (self.box(n)[1] for n in self._spread(5))
         return step * max(box.stop - box.start for box in boxes)
 
+    def gaps(self) -> np.ndarray:
+        """In mm, from each slice of the stack to the next. Infinite if spacing is unknown."""
+        geometry, axis = self.scan.geometry, self.view.axes[0]
+        if geometry.spacing[axis]:
+            return np.full(len(self) - 1, geometry.proportions[axis])
+        if geometry.origins is None:
+            return np.full(len(self) - 1, np.inf)
+        origins = geometry.origins[[self.number(index) for index in range(len(self))]]
+        return np.linalg.norm(np.diff(origins, axis=0), axis=1)
+
     def sample(self) -> np.ndarray:
         """Some thousands of stored values from all over the scan."""
         return np.stack([thinned(np.asarray(self._slices[n]), 64) for n in self._spread(7)])

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from napari_transgunet.errors import InputError
+from napari_transgunet.models.blending import Answer, Blender
 from napari_transgunet.models.card import Card
 from napari_transgunet.models.explanation import Explanation
 from napari_transgunet.models.familiarity import Familiar
@@ -75,12 +76,17 @@ class Segmentation:
         numbers = [start] if alone else sorted(range(len(stack)), key=lambda n: abs(n - start))
         size = frames_at_once(self._engine.batch_size, self.card.preprocessing.size)
         stops = sorted({*range(first is not None, len(numbers), size), 0, len(numbers)})
+        wanted = self.card.clean_up.blended
+        blender = Blender(
+            self._slicer, [n for n, x in enumerate(self.card.labels) if x.id in wanted]
+        )
         with ThreadPoolExecutor(_THREADS) as pool:
             coming = pool.map(self._slicer.frame, numbers[: stops[1]])
             for begin, end in pairwise(stops):
                 frames = list(coming)  # The next are prepared while the network sees these.
                 coming = pool.map(self._slicer.frame, numbers[end : end + size])
-                self._segment(numbers[begin:end], frames, pool)
+                changed = blender.add(self._answers(numbers[begin:end], frames, pool))
+                list(pool.map(partial(self._draw, blender), changed))
                 if end < len(numbers):
                     yield end / len(numbers)
         self.card.clean_up.apply(stack[start : start + 1] if alone else stack)
@@ -151,21 +157,21 @@ class Segmentation:
         patch = self.explain(None if self.axis is None else int(point[self.axis])).patch(point)
         return (patch.linked.round() if patch else np.empty((0, len(shape)))).astype(int)
 
-    def _segment(self, numbers: list[int], frames: list[Frame], pool: ThreadPoolExecutor) -> None:
-        stack = self._slicer.stack(self.labels)
-        ids = [label.id for label in self.card.labels]
-
-        def place(number: int, frame: Frame, logits: np.ndarray) -> None:
-            stack[number][frame.box] = winners(
-                self.card.clean_up.decided(logits), ids, frame.extent
-            )
-            self._doubts[number] = doubt(logits)
-
+    def _answers(
+        self, numbers: list[int], frames: list[Frame], pool: ThreadPoolExecutor
+    ) -> dict[int, Answer]:
         run = partial(self._engine.run, names=["logits", *["features"] * bool(self._familiar)])
         outputs = self.card.clean_up.averaged(as_batch([frame.pixels for frame in frames]), run)
         if not np.isfinite(outputs["logits"]).all():
             raise InputError(f"The model {self.card.name} gives no numbers; choose another.")
-        list(pool.map(place, numbers, frames, outputs["logits"]))
+        self._doubts[numbers] = list(pool.map(doubt, outputs["logits"]))
         if self._familiar:
             nearest = np.min([x.strangeness(outputs["features"]) for x in self._familiar], axis=0)
             self._strangeness |= zip(numbers, nearest.tolist(), strict=True)
+        margins = map(self.card.clean_up.decided, outputs["logits"])
+        return dict(zip(numbers, map(Answer, frames, margins, strict=True), strict=True))
+
+    def _draw(self, blender: Blender, number: int) -> None:
+        frame, margins = blender.blended(number)
+        ids = [label.id for label in self.card.labels]
+        self._slicer.stack(self.labels)[number][frame.box] = winners(margins, ids, frame.extent)

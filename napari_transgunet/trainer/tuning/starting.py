@@ -96,7 +96,7 @@ def continued(
     new_ids = {id: joined[position].id for position, id in ids.items()}
     clean_up = {
         name: tuple(new_ids[id] for id in getattr(old.clean_up, name) if id in new_ids)
-        for name in ("single_piece", "tapering")
+        for name in ("blended", "single_piece", "tapering")
     }
     changes = {
         "name": f"{old.name.removesuffix('fine-tuned').strip()} fine-tuned".strip(),
