@@ -4,19 +4,18 @@ Needs only Python and a compiler. By default it builds a wheel, and installs tha
 """
 
 import argparse
-import os
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from quickstart import create_environment
+from quickstart import ITS_PYTHON, create_environment
 
 HERE = Path(__file__).resolve().parent
 
 
 def check(folder: Path, from_git: bool, into_pyqt6: bool) -> None:
     create_environment(folder / "environment")
-    python = folder / "environment" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    python = folder / "environment" / ITS_PYTHON
 
     def run(*words: str | Path) -> None:
         subprocess.check_call([python, *words], cwd=folder)

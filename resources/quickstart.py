@@ -14,7 +14,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 OLDEST = (3, 14)
 ENVIRONMENT = ROOT / ".venv"
-PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+ITS_PYTHON = "Scripts/python.exe" if os.name == "nt" else "bin/python"
+PYTHON = ENVIRONMENT / ITS_PYTHON
 QT_LIBRARIES = {  # Debian and Ubuntu package: the library that it brings
     "libdbus-1-3": "dbus-1",
     "libegl1": "EGL",
